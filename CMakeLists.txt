@@ -1,0 +1,65 @@
+cmake_minimum_required(VERSION 3.22)
+project(explaunch VERSION 0.1.0 LANGUAGES C)
+
+option(EXPLAUNCH_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(EXPLAUNCH_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
+include(CTest)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 jansson>=2.13 hwloc>=2.1 libdeflate
+                  libxxhash>=0.8)
+# oneDNN's own CMake package demands OpenCL on Debian.
+find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+add_library(settings INTERFACE)
+target_include_directories(settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(settings SYSTEM INTERFACE ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
+target_compile_definitions(settings INTERFACE _GNU_SOURCE XL_VERSION="${PROJECT_VERSION}"
+                           XL_MPIRUN="${MPIEXEC_EXECUTABLE}")
+# Functions that fill a descriptor's slot often ignore a parameter, rows leave fields zeroed, and
+# snprintf is used to cut long text short.
+target_compile_options(settings INTERFACE $<$<COMPILE_LANGUAGE:C>:
+  -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror=unused-result
+  -Wno-unused-parameter $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
+  -Wno-missing-field-initializers -fno-math-errno -fno-strict-aliasing
+  $<$<BOOL:${EXPLAUNCH_WARNINGS_AS_ERRORS}>:-Werror>>)
+target_link_libraries(settings INTERFACE PkgConfig::LIBRARIES m)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c collectives/*.c worker/*.c launcher/*.c)
+list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/kernels.c$|/main.c$")
+add_library(components OBJECT ${sources})
+target_link_libraries(components PUBLIC settings MPI::MPI_C OpenMP::OpenMP_C ${DNNL_LIBRARY}
+                      ${CMAKE_DL_LIBS})
+
+# The kernels are built for each instruction set, and the program picks one when it starts.
+function(add_cpu_kernels set)
+  add_library(kernels_${set} STATIC worker/device/cpu/kernels.c)
+  target_compile_definitions(kernels_${set} PRIVATE XL_INSTRUCTION_SET=${set})
+  target_compile_options(kernels_${set} PRIVATE -ffp-contract=fast ${ARGN})
+  target_link_libraries(kernels_${set} PRIVATE settings)
+  target_link_libraries(components PUBLIC kernels_${set})
+endfunction()
+add_cpu_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_cpu_kernels(avx2 -mavx2 -mfma -mbmi2)
+  add_cpu_kernels(avx512 -mavx512bw -mavx512dq -mavx512vl -mfma -mbmi2 -mprefer-vector-width=512)
+endif()
+
+add_executable(explaunch launcher/main.c)
+target_link_libraries(explaunch PRIVATE components)
+set_target_properties(explaunch PROPERTIES ENABLE_EXPORTS ON) # the CUDA module calls back
+
+include(cmake/cuda.cmake)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

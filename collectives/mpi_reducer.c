@@ -1,0 +1,231 @@
+// All-reduce for CPU ranks: through a shared window inside a host, and MPI between hosts.
+//
+// A sum is cut into chunks, and each chunk into one slice for each owning rank of a host. A chunk
+// passes four stages, each of which advances only when it need not wait:
+//   post      a rank copies the slices that others own into its slot of the window
+//   add       an owner adds its slice over the host's ranks, and starts the sum between hosts
+//   publish   that sum has arrived
+//   collect   a rank copies the finished slices back from their owners
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "collectives/mpi_shared.h"
+#include "collectives/reducer.h"
+#include "collectives/world.h"
+#include "core/array.h"
+#include "core/numbers.h"
+
+enum { SLOTS = 4, CHUNK_BYTES = 512 << 10, CACHE_LINE = 64, MAX_PENDING = 64 };
+enum { POSTED, PUBLISHED, COLLECTED, COUNTERS };
+
+// One rank's part of the window. Each counter is the number of chunks past that stage.
+typedef struct {
+    struct {
+        _Alignas(2 * CACHE_LINE) _Atomic int64_t chunks;
+    } counters[COUNTERS];
+    char slots[SLOTS][CHUNK_BYTES];
+} board;
+
+typedef struct {
+    char *data;
+    int64_t bytes;
+    xl_dtype dtype;
+} region;
+
+typedef struct {
+    xl_reducer interface;
+    MPI_Win window;
+    MPI_Comm across_hosts; // the owners of this rank's slice; MPI_COMM_NULL if there is no other
+    board **boards;
+    int rank, ranks; // on this host
+    int owners;      // the smallest host's rank count, so that slices line up between hosts
+    region pending[MAX_PENDING];
+    int64_t pending_begin, pending_end;
+    region chunks[SLOTS];
+    MPI_Request requests[SLOTS];
+    int64_t posted, added, published, collected;
+} mpi_reducer;
+
+static void announce(mpi_reducer *self, int counter, int64_t chunks) {
+    atomic_store_explicit(&self->boards[self->rank]->counters[counter].chunks, chunks,
+                          memory_order_release);
+}
+
+static bool all_reached(const mpi_reducer *self, int counter, int64_t chunks) {
+    for (int rank = 0; rank < self->ranks; rank++)
+        if (atomic_load_explicit(&self->boards[rank]->counters[counter].chunks,
+                                 memory_order_acquire) < chunks)
+            return false;
+    return true;
+}
+
+// Where an owner's slice starts; an index past the owners gives the chunk's end.
+static int64_t slice_begin(const mpi_reducer *self, const region *chunk, int owner) {
+    const int64_t lines = xl_divide_up(chunk->bytes, CACHE_LINE);
+    return xl_min(chunk->bytes,
+                  CACHE_LINE * xl_share_begin(lines, xl_min(owner, self->owners), self->owners));
+}
+
+static bool post(mpi_reducer *self) {
+    if (self->pending_begin == self->pending_end ||
+        !all_reached(self, COLLECTED, self->posted + 1 - SLOTS))
+        return false;
+    region *rest = &self->pending[self->pending_begin % MAX_PENDING];
+    region *chunk = &self->chunks[self->posted % SLOTS];
+    *chunk = (region){rest->data, xl_min(rest->bytes, CHUNK_BYTES), rest->dtype};
+    rest->data += chunk->bytes;
+    rest->bytes -= chunk->bytes;
+    self->pending_begin += rest->bytes == 0;
+
+    char *slot = self->boards[self->rank]->slots[self->posted % SLOTS];
+    const int64_t own_end = slice_begin(self, chunk, self->rank + 1);
+    memcpy(slot, chunk->data, slice_begin(self, chunk, self->rank));
+    memcpy(slot + own_end, chunk->data + own_end, chunk->bytes - own_end);
+    announce(self, POSTED, ++self->posted);
+    return true;
+}
+
+#ifdef __x86_64__
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+static void
+add_into(void *restrict total, const void *restrict addend, int64_t bytes, xl_dtype dtype) {
+    if (dtype == XL_F64)
+        for (int64_t i = 0; i < bytes / 8; i++)
+            ((double *)total)[i] += ((const double *)addend)[i];
+    else
+        for (int64_t i = 0; i < bytes / 4; i++)
+            ((float *)total)[i] += ((const float *)addend)[i];
+}
+
+static xl_status add(mpi_reducer *self) {
+    const int64_t slot = self->added++ % SLOTS;
+    const region *chunk = &self->chunks[slot];
+    const int64_t begin = slice_begin(self, chunk, self->rank);
+    const int64_t bytes = slice_begin(self, chunk, self->rank + 1) - begin;
+    for (int rank = 0; rank < self->ranks; rank++)
+        if (rank != self->rank)
+            add_into(chunk->data + begin, self->boards[rank]->slots[slot] + begin, bytes,
+                     chunk->dtype);
+    self->requests[slot] = MPI_REQUEST_NULL;
+    const bool wide = chunk->dtype == XL_F64;
+    if (self->across_hosts != MPI_COMM_NULL && bytes > 0)
+        XL_MPI(MPI_Iallreduce(MPI_IN_PLACE, chunk->data + begin, (int)(bytes / (wide ? 8 : 4)),
+                              wide ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM, self->across_hosts,
+                              &self->requests[slot]));
+    return XL_OK;
+}
+
+static xl_status publish(mpi_reducer *self, bool *moved) {
+    const int64_t slot = self->published % SLOTS;
+    int arrived = 0;
+    XL_MPI(MPI_Test(&self->requests[slot], &arrived, MPI_STATUS_IGNORE));
+    if (!arrived)
+        return XL_OK;
+    const region *chunk = &self->chunks[slot];
+    const int64_t begin = slice_begin(self, chunk, self->rank);
+    if (self->ranks > 1)
+        memcpy(self->boards[self->rank]->slots[slot] + begin, chunk->data + begin,
+               slice_begin(self, chunk, self->rank + 1) - begin);
+    announce(self, PUBLISHED, ++self->published);
+    *moved = true;
+    return XL_OK;
+}
+
+static bool collect(mpi_reducer *self) {
+    if (!all_reached(self, PUBLISHED, self->collected + 1))
+        return false;
+    const int64_t slot = self->collected % SLOTS;
+    const region *chunk = &self->chunks[slot];
+    for (int owner = 0; owner < self->owners; owner++) {
+        const int64_t begin = slice_begin(self, chunk, owner);
+        if (owner != self->rank)
+            memcpy(chunk->data + begin, self->boards[owner]->slots[slot] + begin,
+                   slice_begin(self, chunk, owner + 1) - begin);
+    }
+    announce(self, COLLECTED, ++self->collected);
+    return true;
+}
+
+static bool idle(const mpi_reducer *self) {
+    return self->pending_begin == self->pending_end && self->collected == self->posted;
+}
+
+static xl_status progress(xl_reducer *reducer) {
+    mpi_reducer *self = (mpi_reducer *)reducer;
+    for (bool moved = true; moved && !idle(self);) {
+        moved = post(self);
+        if (all_reached(self, POSTED, self->added + 1)) {
+            XL_TRY(add(self));
+            moved = true;
+        }
+        if (self->published < self->added)
+            XL_TRY(publish(self, &moved));
+        moved |= collect(self);
+    }
+    return XL_OK;
+}
+
+static xl_status finish(xl_reducer *reducer) {
+    // A peer with its own core answers within microseconds; one that shares ours needs us to yield.
+    const int patience = 2000;
+    for (int64_t polls = 0; !idle((mpi_reducer *)reducer); polls++) {
+        XL_TRY(progress(reducer));
+        if (polls > patience)
+            sched_yield();
+    }
+    return XL_OK;
+}
+
+static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
+    mpi_reducer *self = (mpi_reducer *)reducer;
+    if (self->pending_end - self->pending_begin == MAX_PENDING)
+        XL_TRY(finish(reducer));
+    self->pending[self->pending_end++ % MAX_PENDING] =
+        (region){data, count * (int64_t)xl_dtype_bytes(dtype), dtype};
+    return XL_OK;
+}
+
+static void close_reducer(void *resource) {
+    mpi_reducer *self = resource;
+    if (self->across_hosts != MPI_COMM_NULL)
+        MPI_Comm_free(&self->across_hosts);
+    MPI_Win_free(&self->window);
+}
+
+static xl_status open_window(xl_arena *arena, mpi_reducer *self) {
+    void *base = NULL;
+    if (MPI_Win_allocate_shared(sizeof(board) + _Alignof(board), 1, MPI_INFO_NULL,
+                                xl_host_communicator(), &base, &self->window) != MPI_SUCCESS)
+        return xl_fail(XL_FAILED, "MPI cannot share %s for each rank of this host: give /dev/shm "
+                                  "more room, and leave `sm` in the MCA setting `osc`",
+                       xl_bytes_text(sizeof(board)).text);
+    self->boards = XL_NEW_ARRAY(arena, board *, self->ranks);
+    for (int rank = 0; rank < self->ranks; rank++) {
+        MPI_Aint bytes = 0;
+        int unit = 0;
+        XL_MPI(MPI_Win_shared_query(self->window, rank, &bytes, &unit, &base));
+        // Mappings start on a page, so every process aligns to the same place.
+        self->boards[rank] = (board *)((char *)base + (-(uintptr_t)base & (_Alignof(board) - 1)));
+    }
+    for (int counter = 0; counter < COUNTERS; counter++)
+        announce(self, counter, 0);
+    XL_MPI(MPI_Barrier(xl_host_communicator()));
+    return XL_OK;
+}
+
+xl_status xl_open_mpi_reducer(xl_arena *arena, xl_reducer **reducer) {
+    const xl_world_info *world = xl_world();
+    mpi_reducer *self = XL_NEW(arena, mpi_reducer);
+    self->interface = (xl_reducer){start, progress, finish};
+    self->rank = world->local_rank;
+    self->ranks = world->local_size;
+    XL_MPI(MPI_Allreduce(&self->ranks, &self->owners, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
+    const bool joins = self->ranks < world->size && self->rank < self->owners;
+    XL_MPI(MPI_Comm_split(MPI_COMM_WORLD, joins ? self->rank : MPI_UNDEFINED, world->rank,
+                          &self->across_hosts));
+    XL_TRY(open_window(arena, self));
+    xl_arena_defer(arena, close_reducer, self);
+    *reducer = &self->interface;
+    return XL_OK;
+}

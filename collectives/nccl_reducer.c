@@ -1,0 +1,115 @@
+// All-reduce for GPU ranks: NCCL on a stream of its own, forked from and joined to the computing
+// stream by events, which a CUDA graph captures as edges.
+#include <cuda_runtime_api.h>
+#include <nccl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collectives/cuda_status.h"
+#include "collectives/reducer.h"
+#include "collectives/world.h"
+
+typedef struct {
+    xl_reducer interface;
+    ncclComm_t communicator;
+    cudaStream_t computing, reducing;
+    cudaEvent_t ready, done;
+    bool started;
+} nccl_reducer;
+
+static xl_status nccl_status(ncclResult_t result, const char *call) {
+    if (result == ncclSuccess)
+        return XL_OK;
+    return xl_fail(XL_FAILED, "%.*s: %s. %s (NCCL_DEBUG=INFO shows more)", (int)strcspn(call, "("),
+                   call, ncclGetErrorString(result), ncclGetLastError(NULL));
+}
+#define NCCL(call) XL_TRY(nccl_status(call, #call))
+
+static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
+    nccl_reducer *self = (nccl_reducer *)reducer;
+    XL_CUDA(cudaEventRecord(self->ready, self->computing));
+    XL_CUDA(cudaStreamWaitEvent(self->reducing, self->ready, 0));
+    NCCL(ncclAllReduce(data, data, count, dtype == XL_F64 ? ncclFloat64 : ncclFloat32, ncclSum,
+                       self->communicator, self->reducing));
+    self->started = true;
+    return XL_OK;
+}
+
+static xl_status finish(xl_reducer *reducer) {
+    nccl_reducer *self = (nccl_reducer *)reducer;
+    if (!self->started) // a capture may not wait on a stream that has not joined it
+        return XL_OK;
+    self->started = false;
+    XL_CUDA(cudaEventRecord(self->done, self->reducing));
+    XL_CUDA(cudaStreamWaitEvent(self->computing, self->done, 0));
+    return XL_OK;
+}
+
+xl_status xl_check_nccl_reducer(xl_reducer *reducer) {
+    ncclResult_t result = ncclSuccess;
+    NCCL(ncclCommGetAsyncError(((nccl_reducer *)reducer)->communicator, &result));
+    return nccl_status(result, "ncclAllReduce");
+}
+
+int xl_nccl_version(void) {
+    int version = 0;
+    ncclGetVersion(&version);
+    return version;
+}
+
+static void close_reducer(void *resource) {
+    nccl_reducer *self = resource;
+    if (self->communicator)
+        ncclCommDestroy(self->communicator);
+    if (self->done)
+        cudaEventDestroy(self->done);
+    if (self->ready)
+        cudaEventDestroy(self->ready);
+    if (self->reducing)
+        cudaStreamDestroy(self->reducing);
+}
+
+static void set_environment(xl_arena *arena, bool share_gpu, bool reproducible) {
+    const xl_world_info *world = xl_world();
+    // Sums inside the NVLink switch have been seen to vary from call to call.
+    if (reproducible)
+        setenv("NCCL_NVLS_ENABLE", "0", 0);
+    if (!share_gpu)
+        return;
+    // NCCL refuses two ranks on one GPU of one host, so each rank poses as a host of its own.
+    setenv("NCCL_HOSTID", xl_format(arena, "%s-rank-%d", world->host, world->rank), 1);
+    if (world->local_size == world->size) {
+        setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+        setenv("NCCL_IB_DISABLE", "1", 0);
+    }
+}
+
+static xl_status prepare(nccl_reducer *self, ncclUniqueId *id) {
+    // The highest priority lets a bucket take its few blocks while the backward pass fills the GPU.
+    int lowest = 0;
+    int highest = 0;
+    XL_CUDA(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    XL_CUDA(cudaStreamCreateWithPriority(&self->reducing, cudaStreamNonBlocking, highest));
+    XL_CUDA(cudaEventCreateWithFlags(&self->ready, cudaEventDisableTiming));
+    XL_CUDA(cudaEventCreateWithFlags(&self->done, cudaEventDisableTiming));
+    if (xl_world()->rank == 0)
+        NCCL(ncclGetUniqueId(id));
+    return XL_OK;
+}
+
+xl_status xl_open_nccl_reducer(xl_arena *arena, void *stream, bool share_gpu, bool reproducible,
+                               xl_reducer **reducer) {
+    nccl_reducer *self = XL_NEW(arena, nccl_reducer);
+    self->interface = (xl_reducer){.start = start, .finish = finish};
+    self->computing = stream;
+    xl_arena_defer(arena, close_reducer, self);
+    set_environment(arena, share_gpu, reproducible);
+    ncclUniqueId id = {0};
+    XL_TRY(xl_world_agree(prepare(self, &id)));
+    xl_bytes message = {(const uint8_t *)&id, sizeof id};
+    XL_TRY(xl_world_broadcast(arena, &message));
+    memcpy(&id, message.data, sizeof id);
+    NCCL(ncclCommInitRank(&self->communicator, xl_world()->size, id, xl_world()->rank));
+    *reducer = &self->interface;
+    return XL_OK;
+}

@@ -1,0 +1,26 @@
+// Sums buffers over all ranks, in place, while the step goes on computing.
+#pragma once
+
+#include <stdint.h>
+
+#include "core/arena.h"
+#include "core/dtype.h"
+
+// All ranks start the same sums in the same order, and all receive the same bits.
+typedef struct xl_reducer xl_reducer;
+struct xl_reducer {
+    // Begins once the work issued so far has run. `data` is device memory, XL_F32 or XL_F64.
+    xl_status (*start)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype);
+    // Optional. Moves started sums along without waiting.
+    xl_status (*progress)(xl_reducer *self);
+    // Work issued after this sees every started sum complete.
+    xl_status (*finish)(xl_reducer *self);
+};
+
+// Both are collective, and so is freeing their arena.
+xl_status xl_open_mpi_reducer(xl_arena *arena, xl_reducer **reducer);
+// Part of the CUDA module. `stream` is the cudaStream_t that computes.
+xl_status xl_open_nccl_reducer(xl_arena *arena, void *stream, bool share_gpu, bool reproducible, xl_reducer **reducer);
+// Also part of the CUDA module. Polls for a failure that would leave the device waiting for ever.
+xl_status xl_check_nccl_reducer(xl_reducer *reducer);
+int xl_nccl_version(void);

@@ -1,0 +1,77 @@
+// Walks option tables to produce the resolved config, the hyperparameters and a run's identity.
+#include "core/describe.h"
+
+#include "core/options.h"
+#include "core/yaml_io.h"
+
+static const void *field_of(const xl_object *object, const xl_option *option) {
+    return (const char *)object + option->offset;
+}
+
+json_t *xl_describe(const xl_object *object) {
+    json_t *settings = json_object();
+    if (object->component->kind)
+        json_object_set_new(settings, "_target_", json_string(object->component->name));
+    XL_FOR_OPTIONS (option, object->component)
+        json_object_set_new(settings, option->name,
+                            option->type->describe(option, field_of(object, option)));
+    return settings;
+}
+
+void xl_flatten(xl_arena *arena, const char *path, json_t *value, json_t *flat) {
+    const char *key = NULL;
+    json_t *child = NULL;
+    if (json_is_object(value)) {
+        json_object_foreach (value, key, child)
+            xl_flatten(arena, xl_join_path(arena, path, key), child, flat);
+    } else if (json_is_object(json_array_get(value, 0))) {
+        for (size_t i = 0; i < json_array_size(value); i++)
+            xl_flatten(arena, xl_format(arena, "%s.%zu", path, i), json_array_get(value, i), flat);
+    } else {
+        json_object_set(flat, path, value);
+    }
+}
+
+static xl_status describe_default(xl_arena *arena, const xl_component *component,
+                                  const xl_option *option, json_t **value) {
+    xl_node *node = NULL;
+    if (option->fallback)
+        XL_TRY(xl_parse_yaml_text(arena, option->fallback, "default", &node));
+    void *field = xl_alloc(arena, component->size);
+    XL_TRY(option->type->parse(arena, option, node, option->name, field));
+    *value = xl_own_json(arena, option->type->describe(option, field));
+    return XL_OK;
+}
+
+static xl_status collect_option(xl_arena *arena, const xl_object *object, const xl_option *option,
+                                const char *path, json_t *identity) {
+    const void *field = field_of(object, option);
+    if (option->type == &xl_object_option) {
+        const xl_object *child = *(const xl_object *const *)field;
+        return child ? xl_collect_identity(arena, child, path, identity) : XL_OK;
+    }
+    if (option->type == &xl_objects_option) {
+        const xl_objects *children = field;
+        for (int i = 0; i < children->count; i++)
+            XL_TRY(xl_collect_identity(arena, children->items[i],
+                                       xl_format(arena, "%s.%d", path, i), identity));
+        return XL_OK;
+    }
+    json_t *value = xl_own_json(arena, option->type->describe(option, field));
+    json_t *fallback = NULL;
+    XL_TRY(describe_default(arena, object->component, option, &fallback));
+    if (!json_equal(value, fallback))
+        json_object_set(identity, path, value);
+    return XL_OK;
+}
+
+xl_status xl_collect_identity(xl_arena *arena, const xl_object *object, const char *path,
+                              json_t *identity) {
+    if (object->component->kind)
+        json_object_set_new(identity, path, json_string(object->component->name));
+    XL_FOR_OPTIONS (option, object->component)
+        if (!option->neutral)
+            XL_TRY(collect_option(arena, object, option, xl_join_path(arena, path, option->name),
+                                  identity));
+    return XL_OK;
+}

@@ -1,0 +1,134 @@
+// Whole-file input and crash-safe output.
+#include "core/files.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/memory.h"
+#include "core/text.h"
+
+bool xl_file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+const char *xl_absolute_path(xl_arena *arena, const char *path) {
+    char folder[PATH_MAX];
+    if (path[0] == '/' || !getcwd(folder, sizeof folder))
+        return path;
+    return xl_format(arena, "%s/%s", folder, strncmp(path, "./", 2) == 0 ? path + 2 : path);
+}
+
+xl_status xl_make_folders(const char *path) {
+    char prefix[PATH_MAX];
+    for (size_t end = 1; end <= strlen(path); end++) {
+        if (path[end] != '/' && path[end] != '\0')
+            continue;
+        snprintf(prefix, sizeof prefix, "%.*s", (int)end, path);
+        if (mkdir(prefix, 0777) != 0 && errno != EEXIST)
+            return xl_fail_errno(XL_BAD_INPUT, "cannot create the folder %s", prefix);
+    }
+    return XL_OK;
+}
+
+static xl_status map_descriptor(xl_arena *arena, int file, const char *path, xl_bytes *contents) {
+    struct stat about;
+    if (fstat(file, &about) != 0 || !S_ISREG(about.st_mode))
+        return xl_fail(XL_BAD_INPUT, "%s is not a regular file", path);
+    if (about.st_size == 0)
+        return xl_fail(XL_BAD_INPUT, "%s is empty", path);
+    void *address = mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (address == MAP_FAILED)
+        return xl_fail_errno(XL_BAD_INPUT, "cannot read %s", path);
+    xl_arena_own_mapping(arena, address, about.st_size);
+    *contents = (xl_bytes){address, about.st_size};
+    return XL_OK;
+}
+
+xl_status xl_map_file(xl_arena *arena, const char *path, xl_bytes *contents) {
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // a pipe must not block us
+    if (file < 0)
+        return xl_fail_errno(XL_BAD_INPUT, "cannot open %s", path);
+    const xl_status status = map_descriptor(arena, file, path, contents);
+    close(file);
+    return status;
+}
+
+xl_status xl_read_file(xl_arena *arena, const char *path, size_t limit, xl_bytes *contents) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return xl_fail_errno(XL_BAD_INPUT, "cannot open %s", path);
+    uint8_t *data = xl_alloc(arena, limit + 1);
+    *contents = (xl_bytes){data, fread(data, 1, limit + 1, file)};
+    xl_status status = XL_OK;
+    if (ferror(file))
+        status = xl_fail_errno(XL_BAD_INPUT, "cannot read %s", path);
+    else if (contents->size > limit)
+        status = xl_fail(XL_BAD_INPUT, "%s is larger than the limit of %s", path,
+                         xl_bytes_text((double)limit).text);
+    fclose(file);
+    return status;
+}
+
+xl_status xl_read_gzip(xl_arena *arena, const char *path, xl_bytes *contents) {
+    xl_bytes packed;
+    XL_TRY(xl_map_file(arena, path, &packed));
+    // The file ends with its unpacked size, which deflate cannot make over 1032 times its own.
+    uint32_t size = 0;
+    if (packed.size >= sizeof size)
+        memcpy(&size, packed.data + packed.size - sizeof size, sizeof size);
+    size = le32toh(size);
+    enum libdeflate_result result = LIBDEFLATE_BAD_DATA;
+    void *data = NULL;
+    if (size / 1032 <= packed.size) {
+        XL_TRY(xl_allocate_pages(arena, size, path, &data));
+        struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+        if (inflater)
+            result =
+                libdeflate_gzip_decompress(inflater, packed.data, packed.size, data, size, NULL);
+        libdeflate_free_decompressor(inflater);
+    }
+    madvise((void *)packed.data, packed.size, MADV_DONTNEED);
+    if (result != LIBDEFLATE_SUCCESS)
+        return xl_fail(XL_BAD_INPUT, "%s is damaged or cut short: copy or download it again", path);
+    *contents = (xl_bytes){data, size};
+    return XL_OK;
+}
+
+// Makes a rename durable. Some file systems cannot sync a folder, which is no reason to stop.
+static void sync_parent_folder(const char *path) {
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    const int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+}
+
+xl_status xl_replace_file(const char *path, xl_file_writer *write, const void *contents) {
+    char temporary[PATH_MAX + 16];
+    snprintf(temporary, sizeof temporary, "%s.partial", path);
+    FILE *file = fopen(temporary, "we");
+    if (!file)
+        return xl_fail_errno(XL_FAILED, "cannot write %s", path);
+    xl_status status = write(file, contents);
+    if (status == XL_OK && (fflush(file) != 0 || ferror(file) || fsync(fileno(file)) != 0))
+        status = xl_fail_errno(XL_FAILED, "cannot write %s", path);
+    if (fclose(file) != 0 && status == XL_OK)
+        status = xl_fail_errno(XL_FAILED, "cannot write %s", path);
+    if (status == XL_OK && rename(temporary, path) != 0)
+        status = xl_fail_errno(XL_FAILED, "cannot write %s", path);
+    if (status == XL_OK)
+        sync_parent_folder(path);
+    else
+        unlink(temporary);
+    return status;
+}

@@ -1,0 +1,28 @@
+// Reading and writing whole files.
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "core/arena.h"
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} xl_bytes;
+
+bool xl_file_exists(const char *path);
+// Joins a relative path to the working directory. The path need not exist.
+const char *xl_absolute_path(xl_arena *arena, const char *path);
+xl_status xl_make_folders(const char *path);
+
+// Read-only, and valid until the arena is freed.
+xl_status xl_map_file(xl_arena *arena, const char *path, xl_bytes *contents);
+// For small files, which may be pipes. Adds a NUL after the contents.
+xl_status xl_read_file(xl_arena *arena, const char *path, size_t limit, xl_bytes *contents);
+xl_status xl_read_gzip(xl_arena *arena, const char *path, xl_bytes *contents);
+
+// Has `write` fill a temporary file, then syncs and renames it: `path` is never seen half written.
+// Write errors on the stream are detected here.
+typedef xl_status xl_file_writer(FILE *file, const void *contents);
+xl_status xl_replace_file(const char *path, xl_file_writer *write, const void *contents);

@@ -1,0 +1,38 @@
+// Linux grants memory that it does not have and kills the process later, so we ask first.
+#include "core/memory.h"
+
+#include <math.h>
+#include <sys/mman.h>
+
+#include "core/quota.h"
+#include "core/text.h"
+
+typedef struct {
+    void *address;
+    size_t bytes;
+} mapping;
+
+static void unmap(void *resource) {
+    const mapping *region = resource;
+    munmap(region->address, region->bytes);
+}
+
+void xl_arena_own_mapping(xl_arena *arena, void *address, size_t bytes) {
+    xl_arena_defer(arena, unmap, xl_duplicate(arena, &(mapping){address, bytes}, sizeof(mapping)));
+}
+
+xl_status xl_allocate_pages(xl_arena *arena, size_t bytes, const char *purpose, void **memory) {
+    const size_t worth_asking = (size_t)16 << 20;
+    const double available = bytes < worth_asking ? INFINITY : xl_available_memory();
+    if ((double)bytes > available)
+        return xl_fail(XL_BAD_INPUT, "%s needs %s of memory, but %s is available", purpose,
+                       xl_bytes_text((double)bytes).text, xl_bytes_text(available).text);
+    bytes += bytes == 0;
+    *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (*memory == MAP_FAILED)
+        return xl_fail_errno(XL_BAD_INPUT, "%s needs %s of memory", purpose,
+                             xl_bytes_text((double)bytes).text);
+    madvise(*memory, bytes, MADV_HUGEPAGE);
+    xl_arena_own_mapping(arena, *memory, bytes);
+    return XL_OK;
+}

@@ -1,0 +1,65 @@
+// Finds components by kind and name.
+#include "core/registry.h"
+
+#include <string.h>
+
+#include "core/text.h"
+
+enum { CAPACITY = 1024 };
+
+static const xl_component *components[CAPACITY];
+static int count;
+
+xl_status xl_register(const xl_component *component) {
+    for (int i = 0; i < count; i++)
+        if (components[i]->kind == component->kind &&
+            xl_names_component(component->name, components[i]))
+            return xl_fail(XL_FAILED, "the component %s is registered twice", component->name);
+    if (count == CAPACITY)
+        return xl_fail(XL_FAILED, "more than %d components are registered", CAPACITY);
+    components[count++] = component;
+    return XL_OK;
+}
+
+const xl_component *xl_registered(int index) {
+    return index < count ? components[index] : NULL;
+}
+
+const char *xl_registered_names(xl_arena *arena, const xl_kind *kind) {
+    const char *names = "";
+    for (int i = 0; i < count; i++)
+        if (components[i]->kind == kind)
+            names = xl_format(arena, "%s%s%s", names, *names ? ", " : "", components[i]->name);
+    return names;
+}
+
+static const char *class_name(const char *target) {
+    const char *dot = strrchr(target, '.');
+    return dot ? dot + 1 : target;
+}
+
+bool xl_names_component(const char *target, const xl_component *component) {
+    const char *name = class_name(target);
+    return strcmp(name, component->name) == 0 ||
+           (component->alias && strcmp(name, component->alias) == 0);
+}
+
+xl_status xl_find_component(xl_arena *arena, const xl_kind *kind, const char *target,
+                            const xl_component **component) {
+    xl_suggestion suggestion = {.written = class_name(target)};
+    for (int i = 0; i < count; i++) {
+        if (kind && components[i]->kind != kind)
+            continue;
+        *component = components[i];
+        if (xl_names_component(target, components[i]))
+            return XL_OK;
+        xl_consider(&suggestion, components[i]->name);
+    }
+    const char *remedy = "`explaunch help` lists them";
+    if (suggestion.nearest)
+        remedy = xl_format(arena, "did you mean '%s'?", suggestion.nearest);
+    else if (kind)
+        remedy = xl_format(arena, "choose from %s", xl_registered_names(arena, kind));
+    return xl_fail(XL_BAD_INPUT, "there is no %s '%s'; %s", kind ? kind->name : "component", target,
+                   remedy);
+}

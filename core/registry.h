@@ -1,0 +1,16 @@
+// The one registry of components, of every kind.
+#pragma once
+
+#include "core/component.h"
+
+// The descriptor must outlive the program's use of it.
+xl_status xl_register(const xl_component *component);
+// In order of registration; NULL past the end.
+const xl_component *xl_registered(int index);
+const char *xl_registered_names(xl_arena *arena, const xl_kind *kind);
+
+// A Python path, such as torch.optim.AdamW, names the same thing as its last part.
+bool xl_names_component(const char *target, const xl_component *component);
+// `kind` may be NULL for any. The error suggests a name.
+xl_status xl_find_component(xl_arena *arena, const xl_kind *kind, const char *target,
+                            const xl_component **component);

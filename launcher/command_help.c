@@ -1,0 +1,57 @@
+// `explaunch help`, written from the registry and the option tables.
+#include "collectives/world.h"
+#include "core/log.h"
+#include "core/registry.h"
+#include "launcher/commands.h"
+
+static void list_components(void) {
+    xl_log("Usage:\n"
+           "  [mpirun -np N] explaunch CONFIG [key=value ...]   train\n"
+           "  explaunch config CONFIG [key=value ...]           print the resolved config\n"
+           "  explaunch help [NAME]                             list components, or one's options\n"
+           "  explaunch --version");
+    const xl_component *component = NULL;
+    for (int i = 0; (component = xl_registered(i)); i++) {
+        if (i == 0 || component->kind != xl_registered(i - 1)->kind)
+            xl_log("\n%s:", component->kind ? component->kind->name : "section");
+        xl_log("  %-20s %s", component->name, component->help);
+    }
+}
+
+static const char *type_text(xl_arena *arena, const xl_option *option) {
+    if (option->section)
+        return xl_format(arena, "section %s", option->section->name);
+    if (option->kind)
+        return xl_format(arena, "%s%s", option->type == &xl_objects_option ? "list of: " : "",
+                         xl_registered_names(arena, option->kind));
+    if (option->type == &xl_choice_option)
+        return xl_word_list(arena, option);
+    const char *text = option->type->name;
+    if (option->length)
+        text = xl_format(arena, "%d %s", option->length, text);
+    if (option->range)
+        text = xl_format(arena, "%s in %s", text, option->range);
+    return option->words ? xl_format(arena, "%s, or %s", text, xl_word_list(arena, option)) : text;
+}
+
+static xl_status describe_component(xl_arena *arena, const char *name) {
+    const xl_component *component = NULL;
+    XL_TRY(xl_find_component(arena, NULL, name, &component));
+    xl_log("%s (%s): %s", component->name, component->kind ? component->kind->name : "section",
+           component->help);
+    XL_FOR_OPTIONS (option, component) {
+        const char *fallback = option->required ? " (required)" : "";
+        if (option->fallback)
+            fallback = xl_format(arena, " = %s", option->fallback);
+        xl_log("\n  %s%s\n      %s\n      %s", option->name, fallback, option->help,
+               type_text(arena, option));
+    }
+    return XL_OK;
+}
+
+xl_status xl_command_help(const xl_invocation *invocation) {
+    if (invocation->arguments[0])
+        return xl_world_agree(describe_component(invocation->arena, invocation->arguments[0]));
+    list_components();
+    return XL_OK;
+}

@@ -1,0 +1,42 @@
+// The list of built-in components, by kind. `help` shows them in this order.
+#include "worker/builtins.h"
+
+#include "core/registry.h"
+#include "worker/model/layer.h"
+#include "worker/model/loss.h"
+#include "worker/task/experiment.h"
+#include "worker/task/task.h"
+
+#define BUILTINS(X)                   \
+    X(task, classification)           \
+    X(loss, cross_entropy_loss)       \
+    X(dataset, fake_data)             \
+    X(dataset, fashion_mnist)         \
+    X(dataset, mnist)                 \
+    X(dataset, tensor_dataset)        \
+    X(transform, normalize_transform) \
+    X(layer, batch_norm1d)            \
+    X(layer, batch_norm2d)            \
+    X(layer, conv2d)                  \
+    X(layer, dropout)                 \
+    X(layer, flatten_layer)           \
+    X(layer, linear)                  \
+    X(layer, max_pool2d)              \
+    X(layer, relu_layer)              \
+    X(layer, sequential)              \
+    X(optimizer, adamw)               \
+    X(optimizer, sgd)                 \
+    X(scheduler, cosine_annealing)
+
+#define DECLARE(kind, name) extern const xl_##kind##_type xl_##name;
+BUILTINS(DECLARE)
+
+xl_status xl_register_builtins(void) {
+#define LIST(kind, name) &xl_##name.component,
+    static const xl_component *const builtins[] = {&xl_experiment_section, &xl_trainer_section,
+                                                   &xl_datamodule_section, &xl_loader_section,
+                                                   BUILTINS(LIST)};
+    for (int i = 0; i < XL_COUNT_OF(builtins); i++)
+        XL_TRY(xl_register(builtins[i]));
+    return XL_OK;
+}

@@ -1,0 +1,56 @@
+// Connects a dataset to a graph.
+#include "worker/data/batch.h"
+
+#include <inttypes.h>
+
+#include "core/memory.h"
+
+xl_status xl_batch_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **inputs) {
+    const xl_array *values = &batch->samples.inputs;
+    xl_pipeline pipeline = {.sample = xl_sample_shape(values->shape)};
+    pipeline.channels = pipeline.sample.rank > 1 ? pipeline.sample.size[0] : 1;
+    pipeline.centre = XL_NEW_ARRAY(graph->arena, double, pipeline.channels);
+    pipeline.scale = XL_NEW_ARRAY(graph->arena, double, pipeline.channels);
+    for (int64_t i = 0; i < pipeline.channels; i++)
+        pipeline.scale[i] = values->dtype == XL_U8 ? 1.0 / 255 : 1;
+    for (int i = 0; i < batch->dataset->transform.count; i++) {
+        const xl_object *transform = batch->dataset->transform.items[i];
+        XL_TRY(((const xl_transform_type *)transform->component)->append(transform, &pipeline));
+    }
+    float *affine = XL_NEW_ARRAY(graph->arena, float, 2 * pipeline.channels);
+    for (int64_t i = 0; i < pipeline.channels; i++) {
+        affine[2 * i] = (float)pipeline.centre[i];
+        affine[2 * i + 1] = (float)pipeline.scale[i];
+    }
+    *inputs = xl_op_gather_inputs(graph, (xl_input_source){*values, pipeline.channels, affine},
+                                  batch->capacity);
+    return XL_OK;
+}
+
+xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classes,
+                          int64_t ignore_index, xl_tensor **labels) {
+    const xl_array *targets = &batch->samples.targets;
+    const char *source = batch->samples.targets_source;
+    const int64_t count = targets->shape.size[0];
+    if (xl_elements(targets->shape) != count)
+        return xl_fail_option(batch->dataset, NULL,
+                              "%s has shape %s, but each sample needs one class number: save "
+                              "one-hot targets as their argmax",
+                              source, xl_shape_text(targets->shape).text);
+    void *numbers = NULL;
+    XL_TRY(xl_allocate_pages(graph->arena, count * sizeof(int32_t), source, &numbers));
+    for (int64_t i = 0; i < count; i++) {
+        const double label = xl_array_value(targets, i);
+        const bool is_class = label >= 0 && label < (double)classes && label == floor(label);
+        if (!is_class && label != (double)ignore_index)
+            return xl_fail_option(batch->dataset, NULL,
+                                  "sample %" PRId64 " of %s has label %s, but the model's classes "
+                                  "are 0 to %" PRId64
+                                  ": correct the label, or the size of the last layer",
+                                  i, source, xl_number_text(label).text, classes - 1);
+        ((int32_t *)numbers)[i] = (int32_t)label;
+    }
+    *labels = xl_op_gather_labels(graph, (xl_array){XL_I32, XL_SHAPE(count), numbers},
+                                  batch->capacity);
+    return XL_OK;
+}

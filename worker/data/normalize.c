@@ -1,0 +1,45 @@
+// Normalize: (x - mean) / std for each channel.
+#include <inttypes.h>
+
+#include "worker/data/dataset.h"
+
+typedef struct {
+    xl_object object;
+    xl_numbers mean, std;
+    bool inplace;
+} normalize;
+
+static const xl_option options[] = {
+    XL_NUMBERS(normalize, mean, "One for each channel, or one for all", .required = true),
+    XL_NUMBERS(normalize, std, "One for each channel, or one for all", .range = "(0, inf)",
+               .required = true),
+    XL_NO_EFFECT(normalize, inplace),
+    {0},
+};
+
+static xl_status check_length(const normalize *self, const char *option, int count,
+                              const xl_pipeline *pipeline) {
+    if (count == 1 || count == pipeline->channels)
+        return XL_OK;
+    return xl_fail_option(self, option,
+                          "has %d values, but samples of shape %s have %" PRId64
+                          " channel(s): give one value for each, or one for all",
+                          count, xl_shape_text(pipeline->sample).text, pipeline->channels);
+}
+
+static xl_status append(const void *transform, xl_pipeline *pipeline) {
+    const normalize *self = transform;
+    XL_TRY(check_length(self, "mean", self->mean.count, pipeline));
+    XL_TRY(check_length(self, "std", self->std.count, pipeline));
+    for (int64_t i = 0; i < pipeline->channels; i++) {
+        pipeline->centre[i] += self->mean.items[i % self->mean.count] / pipeline->scale[i];
+        pipeline->scale[i] /= self->std.items[i % self->std.count];
+    }
+    return XL_OK;
+}
+
+const xl_transform_type xl_normalize_transform = {
+    .component = {&xl_transform_kind, "Normalize", .help = "Shifts and scales each channel",
+                  .size = sizeof(normalize), .options = options},
+    .append = append,
+};

@@ -1,0 +1,108 @@
+// A .npy file is a magic string, a version, a header that is a Python dict literal, and the data.
+#include "worker/data/npy.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "core/files.h"
+#include "core/memory.h"
+#include "core/numbers.h"
+
+enum { MAX_HEADER_BYTES = 1 << 16 };
+
+typedef struct {
+    bool big_endian, fortran_order;
+} storage;
+
+// The text after `'key':`, or an empty string.
+static const char *value_of(const char *header, const char *key) {
+    const char *at = strstr(header, key);
+    at = at ? strchr(at, ':') : NULL;
+    return at ? at + 1 + strspn(at + 1, " ") : "";
+}
+
+static bool parse_dtype(const char *text, xl_dtype *dtype, storage *stored) {
+    static const char codes[XL_DTYPE_COUNT][3] = {
+        [XL_F16] = "f2", [XL_F32] = "f4", [XL_F64] = "f8", [XL_U8] = "u1",
+        [XL_I8] = "i1",  [XL_U16] = "u2", [XL_I16] = "i2", [XL_U32] = "u4",
+        [XL_I32] = "i4", [XL_U64] = "u8", [XL_I64] = "i8", [XL_BOOL] = "b1"};
+    if (strlen(text) < 5 || !strchr("'\"", text[0]) || !strchr("<>|=", text[1]) || text[4] != text[0])
+        return false;
+    stored->big_endian = text[1] == '>';
+    for (*dtype = 0; *dtype < XL_DTYPE_COUNT; ++*dtype)
+        if (strncmp(text + 2, codes[*dtype], 2) == 0)
+            return true;
+    return false;
+}
+
+static bool parse_shape(const char *text, xl_shape *shape) {
+    if (*text++ != '(')
+        return false;
+    for (shape->rank = 0; isdigit((unsigned char)*text) && shape->rank < XL_MAX_RANK;) {
+        char *end = NULL;
+        shape->size[shape->rank++] = xl_min(strtoll(text, &end, 10), XL_TOO_MANY_ELEMENTS);
+        text = end + strspn(end, "L, ");
+    }
+    return *text == ')';
+}
+
+static xl_status parse_header(xl_arena *arena, const char *path, xl_bytes file, xl_array *array,
+                              storage *stored) {
+    if (file.size < 12 || memcmp(file.data, "\x93NUMPY", 6) != 0)
+        return xl_fail(XL_BAD_INPUT, "%s is not a .npy file: write each array with numpy.save", path);
+    const size_t length_bytes = file.data[6] == 1 ? 2 : 4;
+    size_t length = 0;
+    for (size_t i = 0; i < length_bytes; i++)
+        length |= (size_t)file.data[8 + i] << (8 * i);
+    const uint8_t *start = file.data + 8 + length_bytes;
+    if (length > MAX_HEADER_BYTES || 8 + length_bytes + length > file.size)
+        return xl_fail(XL_BAD_INPUT, "%s has a header that is cut short or over %d bytes: save it again",
+                       path, MAX_HEADER_BYTES);
+    const char *header = xl_format(arena, "%.*s", (int)length, start);
+    array->data = start + length;
+    stored->fortran_order = strncmp(value_of(header, "fortran_order"), "True", 4) == 0;
+    if (!parse_dtype(value_of(header, "descr"), &array->dtype, stored))
+        return xl_fail(XL_BAD_INPUT,
+                       "%s does not hold plain numbers: save it with a float, integer or bool dtype",
+                       path);
+    if (!parse_shape(value_of(header, "shape"), &array->shape))
+        return xl_fail(XL_BAD_INPUT, "%s has a damaged shape, or more than %d dimensions", path,
+                       XL_MAX_RANK);
+    const size_t present = file.data + file.size - (const uint8_t *)array->data;
+    if (present != xl_array_bytes(array))
+        return xl_fail(XL_BAD_INPUT,
+                       "%s is damaged or cut short: shape %s takes %zu bytes, but %zu follow; save "
+                       "it again",
+                       path, xl_shape_text(array->shape).text, xl_array_bytes(array), present);
+    return XL_OK;
+}
+
+static int64_t fortran_index(xl_shape shape, int64_t row_major) {
+    int64_t index = 0;
+    for (int i = shape.rank - 1; i >= 0; i--) {
+        index = index * shape.size[i] + row_major % shape.size[i];
+        row_major /= shape.size[i];
+    }
+    return index;
+}
+
+xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array) {
+    xl_bytes file;
+    storage stored = {0};
+    XL_TRY(xl_map_file(arena, path, &file));
+    XL_TRY(parse_header(arena, path, file, array, &stored));
+    const size_t width = xl_dtype_bytes(array->dtype);
+    if (!stored.big_endian && !stored.fortran_order && (uintptr_t)array->data % width == 0)
+        return XL_OK;
+    void *copy = NULL;
+    XL_TRY(xl_allocate_pages(arena, xl_array_bytes(array), path, &copy));
+    const int64_t count = xl_elements(array->shape);
+    for (int64_t i = 0; i < count; i++) {
+        const uint8_t *from = (const uint8_t *)array->data +
+                              width * (stored.fortran_order ? fortran_index(array->shape, i) : i);
+        for (size_t byte = 0; byte < width; byte++)
+            ((uint8_t *)copy)[i * width + byte] = from[stored.big_endian ? width - 1 - byte : byte];
+    }
+    array->data = copy;
+    return XL_OK;
+}

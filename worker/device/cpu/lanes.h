@@ -1,0 +1,174 @@
+// The kernel model (see kernels/kernel.h) on the CPU: a team is one thread, and a pack is the
+// widest vector of the instruction set that this file is compiled for.
+#pragma once
+
+#if defined(__AVX512BW__)
+#define XL_LANES 16
+#define XL_VECTOR_EXP "_ZGVeN16v_expf"
+#elif defined(__AVX2__)
+#define XL_LANES 8
+#define XL_VECTOR_EXP "_ZGVdN8v_expf"
+#else
+#define XL_LANES 4
+#endif
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#include "worker/device/kernels/kernel.h"
+
+typedef float xl_pack __attribute__((vector_size(4 * XL_LANES)));
+typedef int32_t xl_mask __attribute__((vector_size(4 * XL_LANES)));
+typedef uint32_t xl_words __attribute__((vector_size(4 * XL_LANES)));
+typedef uint16_t xl_halves __attribute__((vector_size(2 * XL_LANES)));
+typedef uint8_t xl_octets __attribute__((vector_size(XL_LANES)));
+
+XL_INLINE xl_span xl_span_at(int64_t first, int64_t end) {
+    return (xl_span){first, (int)xl_min(end - first, XL_LANES)};
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare
+#define XL_FOR_ROWS(row, begin, end) for (int64_t row = (begin); row < (end); row++)
+#define XL_FOR_COLUMNS(span, tile)                                                          \
+    for (xl_span span = xl_span_at((tile).column_begin, (tile).column_end); span.count > 0; \
+         span = xl_span_at(span.first + XL_LANES, (tile).column_end))
+#define XL_FOR_LANES(lane, span) for (int lane = 0; lane < (span).count; lane++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+// Moving the first `count` lanes to and from memory, as 32-bit words. Compilers make poor code of
+// the portable spelling of these, so x86 names its instructions.
+#if XL_LANES == 16
+
+XL_INLINE xl_words xl_read_words(const void *address, int width, int count) {
+    const __mmask16 lanes = (__mmask16)_bzhi_u32(~0U, count);
+    if (width == 4)
+        return (xl_words)_mm512_maskz_loadu_epi32(lanes, address);
+    return (xl_words)(width == 2 ? _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(lanes, address))
+                                 : _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(lanes, address)));
+}
+
+XL_INLINE void xl_write_words(void *address, int width, int count, xl_words words) {
+    const __mmask16 lanes = (__mmask16)_bzhi_u32(~0U, count);
+    if (width == 4)
+        _mm512_mask_storeu_epi32(address, lanes, (__m512i)words);
+    else
+        _mm256_mask_storeu_epi16(address, lanes, _mm512_cvtepi32_epi16((__m512i)words));
+}
+
+#else
+
+XL_INLINE xl_words xl_read_words(const void *address, int width, int count) {
+    xl_words words = {0};
+    if (__builtin_expect(count < XL_LANES, 0)) {
+        for (int lane = 0; lane < count; lane++)
+            words[lane] = width == 4   ? ((const uint32_t *)address)[lane]
+                          : width == 2 ? ((const uint16_t *)address)[lane]
+                                       : ((const uint8_t *)address)[lane];
+        return words;
+    }
+    xl_halves halves;
+    xl_octets octets;
+    memcpy(width == 4 ? (void *)&words : width == 2 ? (void *)&halves : (void *)&octets, address,
+           (size_t)width * XL_LANES);
+    return width == 4   ? words
+           : width == 2 ? __builtin_convertvector(halves, xl_words)
+                        : __builtin_convertvector(octets, xl_words);
+}
+
+XL_INLINE void xl_write_words(void *address, int width, int count, xl_words words) {
+    const xl_halves halves = __builtin_convertvector(words, xl_halves);
+    if (__builtin_expect(count == XL_LANES, 1))
+        memcpy(address, width == 4 ? (const void *)&words : (const void *)&halves,
+               (size_t)width * XL_LANES);
+    else
+        for (int lane = 0; lane < count && lane < XL_LANES; lane++)
+            if (width == 4)
+                ((uint32_t *)address)[lane] = words[lane];
+            else
+                ((uint16_t *)address)[lane] = halves[lane];
+}
+
+#endif
+
+XL_INLINE xl_pack xl_splat(float value) {
+    return value - (xl_pack){0};
+}
+
+XL_INLINE xl_pack xl_select(xl_mask mask, xl_pack chosen, xl_pack otherwise) {
+    return (xl_pack)((mask & (xl_mask)chosen) | (~mask & (xl_mask)otherwise));
+}
+
+XL_INLINE xl_pack xl_lane_numbers(void) {
+    static const float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    xl_pack pack;
+    memcpy(&pack, numbers, sizeof pack);
+    return pack;
+}
+
+XL_INLINE int xl_width_of(xl_dtype dtype) {
+    return dtype == XL_F32 ? 4 : (dtype == XL_U8 ? 1 : 2);
+}
+
+XL_INLINE xl_pack xl_load(xl_dtype dtype, const void *base, int64_t offset, xl_span span) {
+    const int width = xl_width_of(dtype);
+    const xl_words words =
+        xl_read_words((const char *)base + (offset + span.first) * width, width, span.count);
+    if (dtype == XL_F32 || dtype == XL_BF16)
+        return (xl_pack)(dtype == XL_BF16 ? words << 16 : words);
+    return __builtin_convertvector((xl_mask)words, xl_pack);
+}
+
+XL_INLINE void xl_store(xl_dtype dtype, void *base, int64_t offset, xl_span span, xl_pack value) {
+    xl_words words = (xl_words)value;
+    if (dtype == XL_U16)
+        words = (xl_words) __builtin_convertvector(value, xl_mask);
+    if (dtype == XL_BF16) { // as xl_to_bf16
+        const xl_words rounded = words + 0x7fff + (words >> 16 & 1);
+        words = (xl_words)xl_select(value != value, xl_splat(NAN), (xl_pack)rounded) >> 16;
+    }
+    const int width = xl_width_of(dtype);
+    xl_write_words((char *)base + (offset + span.first) * width, width, span.count, words);
+}
+
+XL_INLINE xl_pack xl_sqrt(xl_pack value) {
+    for (int lane = 0; lane < XL_LANES; lane++)
+        value[lane] = sqrtf(value[lane]);
+    return value;
+}
+
+#ifdef XL_VECTOR_EXP
+__attribute__((const)) xl_pack xl_exp(xl_pack value) __asm__(XL_VECTOR_EXP); // glibc's libmvec
+#else
+XL_INLINE xl_pack xl_exp(xl_pack value) {
+    for (int lane = 0; lane < XL_LANES; lane++)
+        value[lane] = expf(value[lane]);
+    return value;
+}
+#endif
+
+XL_INLINE float xl_row_sum(xl_pack value) {
+    float sum = 0;
+    for (int lane = 0; lane < XL_LANES; lane++)
+        sum += value[lane];
+    return sum;
+}
+
+XL_INLINE float xl_row_max(xl_pack value) {
+    float top = value[0];
+    for (int lane = 1; lane < XL_LANES; lane++)
+        top = value[lane] > top ? value[lane] : top;
+    return top;
+}
+
+XL_INLINE xl_pack xl_column_sum(xl_pack value) {
+    return value;
+}
+
+XL_INLINE bool xl_leads_row(void) {
+    return true;
+}
+
+XL_INLINE bool xl_leads_column(void) {
+    return true;
+}

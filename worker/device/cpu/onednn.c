@@ -1,0 +1,204 @@
+// Builds and runs plans: a primitive, with a reorder before or after it for each converted operand.
+#include "worker/device/cpu/onednn.h"
+
+#include <dnnl_debug.h>
+
+typedef struct {
+    dnnl_memory_t ours;
+    dnnl_memory_t staged;     // in the workspace; NULL if the primitive uses `ours`
+    dnnl_primitive_t reorder; // between the two
+    size_t workspace_offset;
+} binding;
+
+typedef struct {
+    dnnl_primitive_desc_t descriptor;
+    dnnl_primitive_t primitive;
+    binding bindings[XL_DNNL_OPERANDS];
+    dnnl_exec_arg_t arguments[XL_DNNL_OPERANDS];
+    int argument_count;
+    size_t workspace_bytes;
+} plan;
+
+static xl_status dnnl_status(dnnl_status_t status, const char *call) {
+    if (status == dnnl_success)
+        return XL_OK;
+    return xl_fail(XL_FAILED, "oneDNN's %.*s: %s", (int)strcspn(call, "("), call,
+                   dnnl_status2str(status));
+}
+#define DNNL(call) XL_TRY(dnnl_status(call, #call))
+
+static void close_library(void *resource) {
+    const xl_dnnl *library = resource;
+    dnnl_stream_destroy(library->stream);
+    dnnl_engine_destroy(library->engine);
+}
+
+xl_status xl_dnnl_open(xl_arena *arena, xl_dnnl *library) {
+    *library = (xl_dnnl){.arena = arena};
+    xl_arena_defer(arena, close_library, library);
+    DNNL(dnnl_engine_create(&library->engine, dnnl_cpu, 0));
+    DNNL(dnnl_stream_create(&library->stream, library->engine, dnnl_stream_default_flags));
+    return XL_OK;
+}
+
+#if DNNL_VERSION_MAJOR >= 3
+
+static void destroy_layout(void *layout) {
+    dnnl_memory_desc_destroy(layout);
+}
+
+static xl_status create_layout(xl_arena *arena, const xl_dnnl_operand *operand,
+                               dnnl_data_type_t type, bool any, xl_dnnl_layout *layout) {
+    dnnl_memory_desc_t made = NULL;
+    DNNL(any ? dnnl_memory_desc_create_with_tag(&made, operand->rank, operand->size, type,
+                                                dnnl_format_tag_any)
+             : dnnl_memory_desc_create_with_strides(&made, operand->rank, operand->size, type,
+                                                    operand->stride));
+    xl_arena_defer(arena, destroy_layout, made);
+    *layout = made;
+    return XL_OK;
+}
+
+static dnnl_status_t append_relu(dnnl_post_ops_t chain) {
+    return dnnl_post_ops_append_eltwise(chain, dnnl_eltwise_relu, 0, 0);
+}
+
+#else
+
+static xl_status create_layout(xl_arena *arena, const xl_dnnl_operand *operand,
+                               dnnl_data_type_t type, bool any, xl_dnnl_layout *layout) {
+    dnnl_memory_desc_t *made = XL_NEW(arena, dnnl_memory_desc_t);
+    DNNL(any ? dnnl_memory_desc_init_by_tag(made, operand->rank, operand->size, type,
+                                            dnnl_format_tag_any)
+             : dnnl_memory_desc_init_by_strides(made, operand->rank, operand->size, type,
+                                                operand->stride));
+    *layout = made;
+    return XL_OK;
+}
+
+static dnnl_status_t append_relu(dnnl_post_ops_t chain) {
+    return dnnl_post_ops_append_eltwise(chain, 1, dnnl_eltwise_relu, 0, 0);
+}
+
+#endif
+
+static dnnl_data_type_t type_of(const xl_dnnl_operand *operand) {
+    return operand->dtype == XL_BF16 ? dnnl_bf16 : dnnl_f32;
+}
+
+static void destroy_attributes(void *attributes) {
+    dnnl_primitive_attr_destroy(attributes);
+}
+
+static void destroy_chain(void *chain) {
+    dnnl_post_ops_destroy(chain);
+}
+
+static xl_status create_attributes(xl_arena *arena, bool relu, dnnl_primitive_attr_t *attributes) {
+    DNNL(dnnl_primitive_attr_create(attributes));
+    xl_arena_defer(arena, destroy_attributes, *attributes);
+    if (!relu)
+        return XL_OK;
+    dnnl_post_ops_t chain = NULL;
+    DNNL(dnnl_post_ops_create(&chain));
+    xl_arena_defer(arena, destroy_chain, chain);
+    DNNL(append_relu(chain));
+    DNNL(dnnl_primitive_attr_set_post_ops(*attributes, chain));
+    return XL_OK;
+}
+
+static void destroy_plan(void *resource) {
+    const plan *self = resource;
+    for (int i = 0; i < XL_DNNL_OPERANDS; i++) {
+        dnnl_primitive_destroy(self->bindings[i].reorder);
+        dnnl_memory_destroy(self->bindings[i].staged);
+        dnnl_memory_destroy(self->bindings[i].ours);
+    }
+    dnnl_primitive_destroy(self->primitive);
+    dnnl_primitive_desc_destroy(self->descriptor);
+}
+
+static xl_status create_reorder(const xl_dnnl *library, xl_dnnl_layout from, xl_dnnl_layout to,
+                                dnnl_primitive_t *reorder) {
+    dnnl_primitive_desc_t descriptor = NULL;
+    DNNL(dnnl_reorder_primitive_desc_create(&descriptor, from, library->engine, to, library->engine,
+                                            NULL));
+    const dnnl_status_t created = dnnl_primitive_create(reorder, descriptor);
+    dnnl_primitive_desc_destroy(descriptor);
+    return dnnl_status(created, "dnnl_primitive_create");
+}
+
+static xl_status bind_operand(const xl_dnnl *library, plan *self, const xl_dnnl_operand *operand,
+                              int index) {
+    binding *bound = &self->bindings[index];
+    xl_dnnl_layout ours = NULL;
+    XL_TRY(create_layout(library->arena, operand, type_of(operand), false, &ours));
+    DNNL(dnnl_memory_create(&bound->ours, ours, library->engine, (void *)operand->address));
+    xl_dnnl_layout wanted =
+        dnnl_primitive_desc_query_md(self->descriptor, dnnl_query_exec_arg_md, operand->argument);
+    if (!dnnl_memory_desc_equal(ours, wanted)) {
+        const bool written = index == XL_DNNL_OPERANDS - 1;
+        DNNL(dnnl_memory_create(&bound->staged, wanted, library->engine, DNNL_MEMORY_NONE));
+        XL_TRY(create_reorder(library, written ? wanted : ours, written ? ours : wanted,
+                              &bound->reorder));
+        bound->workspace_offset = self->workspace_bytes;
+        self->workspace_bytes += xl_round_up((int64_t)dnnl_memory_desc_get_size(wanted), 256);
+    }
+    self->arguments[self->argument_count++] =
+        (dnnl_exec_arg_t){operand->argument, bound->staged ? bound->staged : bound->ours};
+    return XL_OK;
+}
+
+// Before AVX-512, oneDNN has no fast bf16 primitives: the rounded values are multiplied in fp32.
+static bool computes_in_bf16(void) {
+    return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core) == dnnl_cpu_isa_avx512_core;
+}
+
+xl_status xl_dnnl_plan(xl_dnnl *library, xl_call *call, const xl_dnnl_operand *operands, bool relu,
+                       xl_dnnl_describer *describe) {
+    xl_arena *arena = library->arena;
+    plan *self = XL_NEW(arena, plan);
+    xl_arena_defer(arena, destroy_plan, self);
+    call->plan = self;
+    xl_dnnl_layout layouts[XL_DNNL_OPERANDS] = {0};
+    for (int i = 0; i < XL_DNNL_OPERANDS; i++)
+        if (operands[i].argument)
+            XL_TRY(create_layout(arena, &operands[i],
+                                 computes_in_bf16() ? type_of(&operands[i]) : dnnl_f32,
+                                 operands[i].any_layout, &layouts[i]));
+    dnnl_primitive_attr_t attributes = NULL;
+    XL_TRY(create_attributes(arena, relu, &attributes));
+    XL_TRY(dnnl_status(describe(call->args, layouts, attributes, library->engine, &self->descriptor),
+                       "choice of a primitive"));
+    DNNL(dnnl_primitive_create(&self->primitive, self->descriptor));
+    for (int i = 0; i < XL_DNNL_OPERANDS; i++)
+        if (operands[i].argument)
+            XL_TRY(bind_operand(library, self, &operands[i], i));
+    if (self->workspace_bytes > library->workspace_bytes)
+        library->workspace_bytes = self->workspace_bytes;
+    return XL_OK;
+}
+
+static xl_status reorder(const xl_dnnl *library, const binding *bound, dnnl_memory_t from,
+                         dnnl_memory_t to) {
+    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}};
+    DNNL(dnnl_primitive_execute(bound->reorder, library->stream, 2, arguments));
+    return XL_OK;
+}
+
+// With OpenMP threads, a primitive has finished when its execution returns.
+xl_status xl_dnnl_run(const xl_dnnl *library, const xl_call *call) {
+    const plan *self = call->plan;
+    const binding *written = &self->bindings[XL_DNNL_OPERANDS - 1];
+    for (const binding *bound = self->bindings; bound <= written; bound++) {
+        if (!bound->staged)
+            continue;
+        DNNL(dnnl_memory_set_data_handle(bound->staged,
+                                         (char *)library->workspace + bound->workspace_offset));
+        if (bound != written)
+            XL_TRY(reorder(library, bound, bound->ours, bound->staged));
+    }
+    DNNL(dnnl_primitive_execute(self->primitive, library->stream, self->argument_count,
+                                self->arguments));
+    return written->staged ? reorder(library, written, written->staged, written->ours) : XL_OK;
+}

@@ -1,0 +1,102 @@
+// Sums, copies, and the bias and ReLU that follow a product. Outputs may overwrite inputs, except
+// in a transposition.
+#pragma once
+
+#include "worker/device/kernels/helpers.h"
+
+// Grid: 1 x elements.
+typedef struct {
+    const void *a, *b;
+    void *sum;
+} xl_add_args;
+
+// Grid: 1 x elements.
+typedef struct {
+    const void *narrow;
+    float *wide;
+} xl_widen_args;
+
+// From [batch, width, height] to [batch, height, width]. Grid: (batch x height) x width.
+typedef struct {
+    const void *x;
+    void *y;
+    xl_divisor height;
+    int64_t width;
+} xl_transpose_args;
+
+// Grid: rows x width.
+typedef struct {
+    const void *x;
+    const void *bias; // may be NULL
+    void *y;
+    int64_t width;
+    bool relu;
+} xl_epilogue_args;
+
+// Grid: rows x width, in slabs. Without `y` it is a plain column sum.
+typedef struct {
+    const void *dy;
+    const void *y; // the ReLU's output; NULL without one
+    void *dx;      // written only with `y`
+    float *sums;   // [slabs, width]; may be NULL
+    int64_t width;
+} xl_epilogue_backward_args;
+
+#ifdef XL_LANES
+
+XL_KERNEL(add) {
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end)
+        XL_FOR_COLUMNS (span, tile)
+            xl_store(tile.dtype, args->sum, 0, span,
+                     xl_load(tile.dtype, args->a, 0, span) + xl_load(tile.dtype, args->b, 0, span));
+}
+
+XL_KERNEL(widen) {
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end)
+        XL_FOR_COLUMNS (span, tile)
+            xl_store(XL_F32, args->wide, 0, span, xl_load(tile.dtype, args->narrow, 0, span));
+}
+
+XL_KERNEL(transpose) {
+    const int64_t height = args->height.value;
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
+        const int64_t top = (int64_t)xl_divide(row, args->height) * height;
+        const int64_t from = top * args->width + row - top;
+        XL_FOR_COLUMNS (span, tile) {
+            xl_pack value = xl_splat(0);
+            XL_FOR_LANES (lane, span)
+                value[lane] = xl_load_one(tile.dtype, args->x, from + (span.first + lane) * height);
+            xl_store(tile.dtype, args->y, row * args->width, span, value);
+        }
+    }
+}
+
+XL_KERNEL(epilogue) {
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end)
+        XL_FOR_COLUMNS (span, tile) {
+            xl_pack value = xl_load(tile.dtype, args->x, row * args->width, span);
+            if (args->bias)
+                value = value + xl_load(tile.dtype, args->bias, 0, span);
+            xl_store(tile.dtype, args->y, row * args->width, span,
+                     args->relu ? xl_relu(value) : value);
+        }
+}
+
+XL_KERNEL(epilogue_backward) {
+    XL_FOR_COLUMNS (span, tile) {
+        xl_pack sum = xl_splat(0);
+        XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
+            const int64_t offset = row * args->width;
+            xl_pack gradient = xl_load(tile.dtype, args->dy, offset, span);
+            if (args->y) {
+                gradient = xl_relu_gradient(xl_load(tile.dtype, args->y, offset, span), gradient);
+                xl_store(tile.dtype, args->dx, offset, span, gradient);
+            }
+            sum = sum + gradient;
+        }
+        if (args->sums)
+            xl_store_column_sum(args->sums, tile.slab * args->width, span, sum);
+    }
+}
+
+#endif

@@ -1,0 +1,42 @@
+// Every kernel. X(name) stands for xl_<name>_args and the body XL_KERNEL(name).
+#pragma once
+
+#include "worker/device/kernels/adamw.h"
+#include "worker/device/kernels/batch_norm_backward.h"
+#include "worker/device/kernels/batch_norm_forward.h"
+#include "worker/device/kernels/cross_entropy.h"
+#include "worker/device/kernels/dropout.h"
+#include "worker/device/kernels/elementwise.h"
+#include "worker/device/kernels/gather.h"
+#include "worker/device/kernels/max_pool.h"
+#include "worker/device/kernels/sgd.h"
+#include "worker/device/kernels/step_control.h"
+
+#define XL_KERNELS(X)          \
+    X(fetch_ticket)            \
+    X(accumulate)              \
+    X(sum_squares)             \
+    X(report)                  \
+    X(gather_inputs)           \
+    X(gather_labels)           \
+    X(add)                     \
+    X(widen)                   \
+    X(transpose)               \
+    X(epilogue)                \
+    X(epilogue_backward)       \
+    X(dropout)                 \
+    X(max_pool)                \
+    X(max_pool_backward)       \
+    X(batch_norm_moments)      \
+    X(batch_norm_coefficients) \
+    X(batch_norm_apply)        \
+    X(batch_norm_commit)       \
+    X(batch_norm_gradient_sums)   \
+    X(batch_norm_gradient_totals) \
+    X(batch_norm_backward)     \
+    X(cross_entropy)           \
+    X(sgd)                     \
+    X(adamw)
+
+#define XL_KERNEL_ID(name) XL_KERNEL_##name,
+typedef enum { XL_KERNELS(XL_KERNEL_ID) XL_KERNEL_COUNT } xl_kernel;

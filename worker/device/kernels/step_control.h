@@ -1,0 +1,97 @@
+// The kernels around the passes: taking the ticket, adding up passes, and reporting to the host.
+#pragma once
+
+#include "worker/device/kernels/helpers.h"
+
+// Grid: 1 x the ticket's 32-bit words.
+typedef struct {
+    const float *ring;
+    float *ticket;
+    const xl_control *control;
+    int64_t words;
+} xl_fetch_ticket_args;
+
+// Grid: 1 x elements. The first pass overwrites the total.
+typedef struct {
+    const float *addend;
+    float *total;
+} xl_accumulate_args;
+
+// Grid: whole rows of `row_length`, the last perhaps cut short by `count`.
+typedef struct {
+    const float *values;
+    float *sums; // one for each row
+    int64_t count, row_length;
+} xl_sum_squares_args;
+
+// Grid: one whole row, a column for each of `squares`.
+typedef struct {
+    const float *squares; // of the gradient; NULL in evaluation
+    const float *sums;
+    int sum_count;
+    int loss_index, count_index;
+    int64_t slots;
+    xl_control *control;
+    xl_report *ring;
+} xl_report_args;
+
+#ifdef XL_LANES
+
+XL_KERNEL(fetch_ticket) {
+    const int64_t offset = args->control->slot * args->words;
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end)
+        XL_FOR_COLUMNS (span, tile)
+            xl_store(XL_F32, args->ticket, 0, span, xl_load(XL_F32, args->ring, offset, span));
+}
+
+XL_KERNEL(accumulate) {
+    const bool first = tile.pass->index == 0;
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end)
+        XL_FOR_COLUMNS (span, tile) {
+            const xl_pack addend = xl_load(XL_F32, args->addend, 0, span);
+            xl_store(XL_F32, args->total, 0, span,
+                     first ? addend : addend + xl_load(XL_F32, args->total, 0, span));
+        }
+}
+
+XL_KERNEL(sum_squares) {
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
+        const int64_t offset = row * args->row_length;
+        tile.column_end = xl_min(args->row_length, args->count - offset);
+        xl_pack squares = xl_splat(0);
+        XL_FOR_COLUMNS (span, tile) {
+            const xl_pack value = xl_load(XL_F32, args->values, offset, span);
+            squares = squares + value * value;
+        }
+        const float sum = xl_row_sum(squares);
+        if (xl_leads_row())
+            args->sums[row] = sum;
+    }
+}
+
+XL_INLINE void xl_write_report(const xl_report_args *args, float squared_norm) {
+    xl_control *control = args->control;
+    const float count = args->sums[args->count_index];
+    if (args->squares && !(isfinite(squared_norm) && isfinite(args->sums[args->loss_index])))
+        control->frozen = 1;
+    control->gradient_scale = count > 0 ? 1 / count : 0;
+    xl_report *report = &args->ring[control->slot];
+    report->non_finite = control->frozen;
+    for (int i = 0; i < args->sum_count; i++)
+        report->sums[i] = args->sums[i];
+    control->slot = (control->slot + 1) % args->slots;
+}
+
+XL_KERNEL(report) {
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
+        xl_pack squares = xl_splat(0);
+        if (args->squares)
+            XL_FOR_COLUMNS (span, tile)
+                squares = squares + xl_load(XL_F32, args->squares, 0, span);
+        const float squared_norm = xl_row_sum(squares);
+        if (xl_leads_row())
+            xl_write_report(args, squared_norm);
+    }
+}
+
+#endif

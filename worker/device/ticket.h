@@ -1,0 +1,38 @@
+// What passes between the host and the device around each step.
+//
+// The host writes a ticket into a ring that the device can read. The step's first kernel copies it
+// into device memory, and a later one writes a report into a second ring. Nothing else changes
+// between steps, so the whole step can be replayed from one CUDA graph.
+#pragma once
+
+#include <stdint.h>
+
+enum { XL_MAX_METRIC_SUMS = 60, XL_OPTIMIZER_SCALAR_BYTES = 128 };
+
+// One forward and backward pass of one rank.
+typedef struct {
+    uint64_t seed;
+    int64_t step;           // updates done before this one
+    int64_t first_position; // of row 0, in the step's total batch
+    int64_t rows;           // that hold samples; the rest are zeroed spares
+    int64_t batch_rows;     // of the whole step, on all ranks
+    int64_t index;          // among this rank's passes of the step
+} xl_pass;
+
+// Followed by the dataset index of every row of every pass, as int64_t.
+typedef struct {
+    double optimizer[XL_OPTIMIZER_SCALAR_BYTES / sizeof(double)];
+    xl_pass passes[];
+} xl_ticket;
+
+typedef struct {
+    int32_t non_finite;
+    float sums[XL_MAX_METRIC_SUMS]; // over all ranks and passes
+} xl_report;
+
+// Stays on the device between steps.
+typedef struct {
+    int64_t slot;         // of the rings, for the next step
+    float gradient_scale; // turns the summed gradient into the mean
+    int32_t frozen;       // latched by a non-finite step; no state changes after that
+} xl_control;

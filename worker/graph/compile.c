@@ -1,0 +1,143 @@
+// Lowers a graph to the calls of one step.
+#include "collectives/buckets.h"
+#include "worker/graph/step.h"
+
+static void reserve_buffers(xl_step *step) {
+    xl_lowering *lowering = &step->lowering;
+    xl_heap *heap = lowering->heap;
+    const xl_graph *graph = lowering->graph;
+    const size_t slots = lowering->backend->steps_in_flight;
+    const size_t header_bytes = sizeof(xl_ticket) + step->shape.passes * sizeof(xl_pass);
+    const size_t sample_bytes = step->shape.passes * step->shape.capacity * sizeof(int64_t);
+    step->ticket = xl_heap_reserve(heap, XL_DEVICE_MEMORY, header_bytes + sample_bytes);
+    step->ticket_ring = xl_heap_reserve(heap, XL_MAILBOX_MEMORY, slots * step->ticket->bytes);
+    step->report_ring = xl_heap_reserve(heap, XL_MAILBOX_MEMORY, slots * sizeof(xl_report));
+    lowering->samples = xl_slice(heap, step->ticket, header_bytes, sample_bytes);
+    lowering->optimizer_scalars =
+        xl_slice(heap, step->ticket, offsetof(xl_ticket, optimizer), XL_OPTIMIZER_SCALAR_BYTES);
+    lowering->control = xl_heap_reserve(heap, XL_DEVICE_MEMORY, sizeof(xl_control));
+
+    lowering->statistics_offset = graph->training ? graph->variables->parameter_floats : 0;
+    lowering->metrics_offset = lowering->statistics_offset + graph->statistics;
+    const size_t sum_bytes = (lowering->metrics_offset + graph->metric_sums) * sizeof(float);
+    lowering->sums = xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes);
+    lowering->totals =
+        step->shape.passes > 1 ? xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes) : lowering->sums;
+}
+
+static void emit_fetch(xl_step *step) {
+    xl_lowering *lowering = &step->lowering;
+    const int64_t words = (int64_t)(step->ticket->bytes / sizeof(float));
+    xl_fetch_ticket_args *args =
+        XL_EMIT(lowering, fetch_ticket, XL_F32, xl_flat_grid(words), .words = words);
+    xl_bind(lowering, &args->ring, step->ticket_ring);
+    xl_bind(lowering, &args->ticket, step->ticket);
+    xl_bind(lowering, &args->control, lowering->control);
+}
+
+// Adds a finished bucket to the earlier passes', and in the last pass sends it on its way.
+static void emit_bucket(xl_lowering *lowering, xl_bucket_cutter *cutter, int64_t complete) {
+    xl_bucket bucket;
+    if (!xl_next_bucket(cutter, complete, &bucket))
+        return;
+    const int64_t count = bucket.end - bucket.begin;
+    xl_buffer *total = xl_floats(lowering, lowering->totals, bucket.begin, count);
+    lowering->scope = "gradient bucket";
+    if (lowering->totals != lowering->sums) {
+        xl_accumulate_args *args = XL_EMIT(lowering, accumulate, XL_F32, xl_flat_grid(count), 0);
+        xl_bind(lowering, &args->addend, xl_floats(lowering, lowering->sums, bucket.begin, count));
+        xl_bind(lowering, &args->total, total);
+    }
+    lowering->time = XL_LAST_PASS;
+    xl_emit_start_sum(lowering, total, XL_F32);
+    lowering->time = XL_EVERY_PASS;
+}
+
+// The offset of the first parameter that some op has yet to give its gradient; -1 if there is none.
+static int64_t first_incomplete(const xl_graph *graph) {
+    for (int i = graph->variable_tensors.count - 1; i >= 0; i--) {
+        const xl_tensor *tensor = graph->variable_tensors.items[i];
+        if (tensor->needs_gradient && tensor->uses > 0)
+            return tensor->variable->offset;
+    }
+    return -1;
+}
+
+// Reverse-mode differentiation. The last bucket is left for the caller, to carry the other sums.
+static void emit_backward(xl_lowering *lowering, xl_bucket_cutter *cutter) {
+    const xl_graph *graph = lowering->graph;
+    for (int i = graph->ops.count - 1; i >= 0; i--) {
+        xl_op *op = graph->ops.items[i];
+        lowering->scope = op->scope;
+        if (op->output->needs_gradient && (op->output->gradient || op == graph->objective_op))
+            op->type->backward(op, lowering);
+        for (int input = 0; input < XL_MAX_OP_INPUTS; input++)
+            if (op->inputs[input])
+                op->inputs[input]->uses--;
+        const int64_t complete = first_incomplete(graph);
+        if (complete >= 0)
+            emit_bucket(lowering, cutter, complete);
+    }
+}
+
+static xl_buffer *emit_gradient_squares(xl_lowering *lowering) {
+    const int64_t count = lowering->statistics_offset;
+    const int64_t row_length = xl_round_up(xl_divide_up(count, 2048), 4096);
+    const int64_t rows = xl_divide_up(count, row_length);
+    xl_buffer *squares = xl_scratch(lowering, rows, XL_F32);
+    xl_sum_squares_args *args = XL_EMIT(lowering, sum_squares, XL_F32, xl_row_grid(rows, row_length),
+                                        .count = count, .row_length = row_length);
+    xl_bind(lowering, &args->values, lowering->totals);
+    xl_bind(lowering, &args->sums, squares);
+    return squares;
+}
+
+static void emit_report(xl_step *step) {
+    xl_lowering *lowering = &step->lowering;
+    const xl_graph *graph = lowering->graph;
+    xl_buffer *squares = graph->training ? emit_gradient_squares(lowering) : NULL;
+    const int64_t columns = squares ? (int64_t)(squares->bytes / sizeof(float)) : 1;
+    xl_report_args *args =
+        XL_EMIT(lowering, report, XL_F32, xl_row_grid(1, columns), .sum_count = graph->metric_sums,
+                .loss_index = graph->objective.sum, .count_index = graph->objective.count,
+                .slots = lowering->backend->steps_in_flight);
+    xl_bind(lowering, &args->squares, squares);
+    xl_bind(lowering, &args->sums,
+            xl_floats(lowering, lowering->totals, lowering->metrics_offset, graph->metric_sums));
+    xl_bind(lowering, &args->control, lowering->control);
+    xl_bind(lowering, &args->ring, step->report_ring);
+}
+
+xl_step *xl_compile_step(xl_graph *graph, xl_step_shape shape, xl_device *device) {
+    xl_step *step = XL_NEW(graph->arena, xl_step);
+    *step = (xl_step){.device = device, .shape = shape, .program.passes = shape.passes};
+    xl_lowering *lowering = &step->lowering;
+    *lowering = (xl_lowering){.graph = graph,
+                              .heap = graph->variables->heap,
+                              .backend = device->backend,
+                              .program = &step->program,
+                              .time = XL_FIRST_PASS,
+                              .scope = "ticket"};
+    xl_fuse(graph);
+    reserve_buffers(step);
+    emit_fetch(step);
+
+    lowering->time = XL_EVERY_PASS;
+    for (int i = 0; i < graph->ops.count; i++) {
+        lowering->scope = graph->ops.items[i]->scope;
+        graph->ops.items[i]->type->forward(graph->ops.items[i], lowering);
+    }
+    xl_bucket_cutter cutter = {.total = lowering->metrics_offset + graph->metric_sums};
+    if (graph->training)
+        emit_backward(lowering, &cutter);
+    emit_bucket(lowering, &cutter, cutter.total);
+
+    lowering->time = XL_LAST_PASS;
+    lowering->scope = "update";
+    xl_emit_finish_sums(lowering);
+    emit_report(step);
+    for (int i = 0; i < graph->ops.count && graph->training; i++)
+        if (graph->ops.items[i]->type->commit)
+            graph->ops.items[i]->type->commit(graph->ops.items[i], lowering);
+    return step;
+}

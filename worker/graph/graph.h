@@ -1,0 +1,90 @@
+// The static graph that layers and tasks add ops to. Nothing here computes.
+#pragma once
+
+#include "worker/graph/variables.h"
+
+typedef struct xl_op xl_op;
+typedef struct xl_lowering xl_lowering;
+
+typedef struct {
+    xl_shape shape; // PyTorch's; the first size of a batch is the pass's capacity
+    xl_dtype dtype;
+    // C where each entry of the first dimension, [C, S] in PyTorch's order, is stored as [S, C];
+    // else 1. This one rule covers channels-last images, their flattened features, and the weights
+    // that multiply either.
+    int64_t interleave;
+    bool needs_gradient;
+    int uses;
+    const xl_variable *variable;
+    xl_buffer *buffer, *gradient; // set while lowering
+} xl_tensor;
+
+typedef struct {
+    const char *name;
+    size_t size; // of the op's own struct, which starts with an xl_op
+    // Optional. Takes over the work of `next`, the only reader of this op's output, if it can.
+    bool (*absorb)(xl_op *self, const xl_op *next);
+    // Emits the calls that set output->buffer.
+    void (*forward)(xl_op *self, xl_lowering *lowering);
+    // Emits the calls that turn output->gradient into the gradients of the inputs that need one.
+    void (*backward)(xl_op *self, xl_lowering *lowering);
+    // Optional. Emits the calls that change the op's own state once the step's sums are known.
+    void (*commit)(xl_op *self, xl_lowering *lowering);
+} xl_op_type;
+
+enum { XL_MAX_OP_INPUTS = 6 };
+
+struct xl_op {
+    const xl_op_type *type;
+    xl_tensor *inputs[XL_MAX_OP_INPUTS]; // any may be NULL
+    xl_tensor *output;
+    const char *scope;
+};
+
+// One of the step's metric sums divided by another.
+typedef struct {
+    const char *name;
+    int sum, count;
+} xl_metric;
+
+// One line of the model summary.
+typedef struct {
+    const char *name, *type;
+    xl_shape output;
+    int64_t parameters;
+} xl_layer_record;
+
+typedef struct {
+    xl_arena *arena;
+    xl_variables *variables;
+    bool training;
+    bool batch_spans_ranks; // each rank's pass is a part of one batch, not a micro-batch of its own
+    bool has_rank_statistics; // some op looks at one rank's part of the batch alone
+    const char *scope;      // the dotted name of the layer being built
+
+    XL_LIST(xl_op *) ops;
+    XL_LIST(xl_tensor *) variable_tensors; // by the variable's index
+    XL_LIST(xl_layer_record) layers;
+    XL_LIST(xl_metric) metrics;
+    xl_metric objective;       // the mean that training lowers
+    const xl_op *objective_op; // where the backward pass starts
+    // Floats that are summed over passes and ranks along with the gradients.
+    int metric_sums;
+    int64_t statistics;
+    uint32_t random_ops;
+} xl_graph;
+
+xl_graph *xl_graph_new(xl_variables *variables, bool training);
+
+// Returns the op's own struct. Its output starts as a copy of `like`'s shape, type and order.
+void *xl_add_op(xl_graph *graph, const xl_op_type *type, xl_tensor like, xl_tensor *const *inputs);
+#define XL_INPUTS(...) ((xl_tensor *const[XL_MAX_OP_INPUTS]){__VA_ARGS__})
+
+// `description.name` is relative to the graph's scope.
+xl_tensor *xl_graph_variable(xl_graph *graph, xl_variable description);
+
+// The interleave of `shape` when its second dimension is stored last.
+int64_t xl_channels_last(xl_shape shape);
+
+// Lets each op absorb its readers for as long as it can.
+void xl_fuse(xl_graph *graph);

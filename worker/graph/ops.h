@@ -1,0 +1,52 @@
+// The ops. Each adds itself to a graph and returns its output. Callers have checked the shapes;
+// an op converts its input to the element order that it needs.
+#pragma once
+
+#include "worker/graph/graph.h"
+
+// One dataset's inputs, in host memory that outlives the graph.
+typedef struct {
+    xl_array values;     // [samples, ...], XL_U8 or XL_F32
+    int64_t channels;    // that `affine` has
+    const float *affine; // [channels, 2]: subtracted from each stored value, then multiplied
+} xl_input_source;
+
+xl_tensor *xl_op_gather_inputs(xl_graph *graph, xl_input_source source, int64_t capacity);
+// `labels` is XL_I32, [samples, ...].
+xl_tensor *xl_op_gather_labels(xl_graph *graph, xl_array labels, int64_t capacity);
+
+// The same values with another interleave.
+xl_tensor *xl_op_reorder(xl_graph *graph, xl_tensor *x, int64_t interleave);
+// Keeps the first size.
+xl_tensor *xl_op_reshape(xl_graph *graph, xl_tensor *x, xl_shape shape);
+
+xl_tensor *xl_op_relu(xl_graph *graph, xl_tensor *x);
+xl_tensor *xl_op_dropout(xl_graph *graph, xl_tensor *x, double probability);
+
+// Over the last dimension. `weight` is [out, in], with the interleave of `x` if that is a matrix.
+xl_tensor *xl_op_linear(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias);
+// `weight` is channels-last.
+xl_tensor *xl_op_convolution(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias,
+                             const xl_convolution_shape *shape);
+xl_tensor *xl_op_max_pool(xl_graph *graph, xl_tensor *x, xl_pool_shape shape);
+
+typedef struct {
+    xl_tensor *weight, *bias;                                     // may be NULL
+    xl_tensor *running_mean, *running_variance, *batches_tracked; // may all be NULL
+    double epsilon;
+    double momentum; // NaN for a cumulative average
+    bool sync;
+} xl_batch_norm_settings;
+
+xl_tensor *xl_op_batch_norm(xl_graph *graph, xl_tensor *x, const xl_batch_norm_settings *settings);
+
+typedef struct {
+    const float *class_weights; // host memory; may be NULL
+    int64_t ignore_index;
+    double smoothing;
+} xl_cross_entropy_settings;
+
+// Makes the loss of [batch, classes] logits the graph's objective. Returns the first of the
+// XL_SCORES metric sums that it fills.
+int xl_op_cross_entropy(xl_graph *graph, xl_tensor *logits, xl_tensor *labels,
+                        xl_cross_entropy_settings settings);

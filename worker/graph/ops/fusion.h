@@ -1,0 +1,32 @@
+// What ops know of each other in order to fuse.
+#pragma once
+
+#include "worker/graph/lowering.h"
+#include "worker/graph/ops.h"
+
+extern const xl_op_type xl_relu_op, xl_transpose_op, xl_max_pool_op;
+
+// An op whose inputs are x, weight and bias, and which can apply a ReLU as it stores its product.
+typedef struct {
+    xl_op op;
+    bool relu;
+} xl_product_op;
+
+enum { XL_PRODUCT_X, XL_PRODUCT_WEIGHT, XL_PRODUCT_BIAS };
+
+bool xl_product_absorb(xl_op *self, const xl_op *next);
+// Takes the output's gradient back through the ReLU and to the bias, in one pass over its rows of
+// `width`. Returns the gradient of the bare product.
+xl_buffer *xl_product_epilogue_backward(xl_product_op *self, xl_lowering *lowering, int64_t width);
+
+// Sums the columns of an fp32 matrix.
+void xl_emit_column_sums(xl_lowering *lowering, xl_buffer *matrix, xl_grid slabs, xl_buffer *sums);
+
+typedef struct {
+    xl_op op;
+    xl_pool_shape shape;
+    xl_buffer *winners;
+} xl_pool_op;
+
+// Pools the op's first input into its output, and keeps the winners if a backward pass needs them.
+xl_max_pool_args *xl_emit_max_pool(xl_pool_op *self, xl_lowering *lowering);

@@ -1,0 +1,53 @@
+// Gives a compiled step its memory, and feeds it tickets.
+#include "worker/graph/step.h"
+
+#include "worker/graph/memory_plan.h"
+
+void xl_plan_step(xl_step *step) {
+    const xl_lowering *lowering = &step->lowering;
+    xl_plan_memory(lowering->heap->arena, lowering->scratch.items, lowering->scratch.count,
+                   lowering->heap->scratch);
+}
+
+xl_status xl_link_step(xl_step *step) {
+    for (int i = 0; i < step->lowering.bindings.count; i++) {
+        const xl_binding *binding = &step->lowering.bindings.items[i];
+        const void *address = xl_address(binding->buffer);
+        memcpy(binding->field, &address, sizeof address);
+    }
+    step->program.ticket = xl_address(step->ticket);
+    return step->device->backend->prepare(step->device, &step->program, &step->executable);
+}
+
+xl_status xl_capture_step(xl_step *step) {
+    const xl_backend *backend = step->device->backend;
+    return backend->capture ? backend->capture(step->executable) : XL_OK;
+}
+
+static int slot_of(const xl_step *step, int64_t launch) {
+    return (int)(launch % step->device->backend->steps_in_flight);
+}
+
+bool xl_step_is_full(const xl_step *step) {
+    return step->launched - step->collected == step->device->backend->steps_in_flight;
+}
+
+xl_ticket *xl_next_ticket(const xl_step *step) {
+    return (xl_ticket *)((char *)xl_address(step->ticket_ring) +
+                         slot_of(step, step->launched) * step->ticket->bytes);
+}
+
+int64_t *xl_ticket_samples(const xl_step *step, xl_ticket *ticket) {
+    return (int64_t *)((char *)ticket + step->lowering.samples->offset);
+}
+
+xl_status xl_launch_step(xl_step *step) {
+    return step->device->backend->launch(step->executable, slot_of(step, step->launched++));
+}
+
+xl_status xl_collect_step(xl_step *step, xl_report *report) {
+    const int slot = slot_of(step, step->collected++);
+    XL_TRY(step->device->backend->wait(step->executable, slot));
+    *report = ((const xl_report *)xl_address(step->report_ring))[slot];
+    return XL_OK;
+}

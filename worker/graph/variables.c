@@ -1,0 +1,153 @@
+// Lays variables out, and moves their values between PyTorch's order and the device's.
+#include "worker/graph/variables.h"
+
+#include <xxhash.h>
+
+#include "core/memory.h"
+#include "core/random.h"
+
+enum { ALIGNMENT = 128 }; // elements; 256 bytes even when rounded to bf16
+
+xl_variables *xl_variables_new(xl_heap *heap, xl_dtype compute_dtype) {
+    xl_variables *variables = XL_NEW(heap->arena, xl_variables);
+    variables->heap = heap;
+    variables->compute_dtype = compute_dtype;
+    variables->values = xl_heap_reserve(heap, XL_DEVICE_MEMORY, 0);
+    variables->rounded =
+        compute_dtype == XL_F32 ? variables->values : xl_heap_reserve(heap, XL_DEVICE_MEMORY, 0);
+    return variables;
+}
+
+xl_variable *xl_declare_variable(xl_variables *variables, xl_variable description) {
+    for (int i = 0; i < variables->all.count; i++)
+        if (strcmp(variables->all.items[i]->name, description.name) == 0)
+            return variables->all.items[i];
+    xl_heap *heap = variables->heap;
+    xl_variable *variable = xl_duplicate(heap->arena, &description, sizeof description);
+    const size_t elements = xl_elements(variable->shape);
+    variable->index = variables->all.count;
+    variable->interleave = xl_max(variable->interleave, 1);
+    variable->values =
+        xl_slice(heap, variables->values, 0, elements * xl_dtype_bytes(variable->dtype));
+    variable->rounded = variable->values;
+    if (variables->compute_dtype != XL_F32 && !variable->is_buffer)
+        variable->rounded = xl_slice(heap, variables->rounded, 0,
+                                     elements * xl_dtype_bytes(variables->compute_dtype));
+    XL_PUSH(heap->arena, variables->all, variable);
+    return variable;
+}
+
+static int64_t lay_out(xl_variables *variables, bool buffers, int64_t offset) {
+    for (int i = variables->all.count - 1; i >= 0; i--) {
+        xl_variable *variable = variables->all.items[i];
+        if (variable->is_buffer != buffers)
+            continue;
+        variable->offset = offset;
+        variable->rounded->offset = offset * xl_dtype_bytes(variables->compute_dtype);
+        variable->values->offset = offset * sizeof(float);
+        offset += xl_round_up((int64_t)(variable->values->bytes / sizeof(float)), ALIGNMENT);
+        offset = xl_min(offset, XL_TOO_MANY_ELEMENTS);
+    }
+    return offset;
+}
+
+void xl_lay_out_variables(xl_variables *variables) {
+    variables->parameter_floats = lay_out(variables, false, 0);
+    variables->rounded->bytes =
+        variables->parameter_floats * xl_dtype_bytes(variables->compute_dtype);
+    variables->values->bytes = lay_out(variables, true, variables->parameter_floats) * sizeof(float);
+}
+
+int64_t xl_count_parameters(const xl_variables *variables) {
+    int64_t count = 0;
+    for (int i = 0; i < variables->all.count; i++)
+        if (!variables->all.items[i]->is_buffer)
+            count += xl_elements(variables->all.items[i]->shape);
+    return count;
+}
+
+// Transposes each [height, width] entry of an interleaved variable; returns others as they are.
+static xl_status reorder(xl_arena *arena, const xl_variable *variable, bool to_device,
+                         const void **values) {
+    if (variable->interleave == 1)
+        return XL_OK;
+    const int64_t entry = xl_elements_from(variable->shape, 1);
+    const int64_t height = to_device ? variable->interleave : entry / variable->interleave;
+    const int64_t width = entry / height;
+    void *memory = NULL;
+    XL_TRY(xl_allocate_pages(arena, variable->values->bytes, variable->name, &memory));
+    const float *from = *values;
+    float *to = memory;
+    for (int64_t outer = 0; outer < variable->shape.size[0]; outer++, from += entry, to += entry)
+        for (int64_t i = 0; i < height; i++)
+            for (int64_t j = 0; j < width; j++)
+                to[j * height + i] = from[i * width + j];
+    *values = memory;
+    return XL_OK;
+}
+
+static xl_status upload(xl_arena *arena, const xl_variable *variable, xl_device *device,
+                        const void *values) {
+    XL_TRY(reorder(arena, variable, true, &values));
+    XL_TRY(device->backend->copy(device, xl_address(variable->values), values,
+                                 variable->values->bytes));
+    if (variable->rounded == variable->values)
+        return XL_OK;
+    void *rounded = NULL;
+    XL_TRY(xl_allocate_pages(arena, variable->rounded->bytes, variable->name, &rounded));
+    const int64_t count = xl_elements(variable->shape);
+    for (int64_t i = 0; i < count; i++)
+        ((uint16_t *)rounded)[i] = xl_to_bf16(((const float *)values)[i]);
+    return device->backend->copy(device, xl_address(variable->rounded), rounded,
+                                 variable->rounded->bytes);
+}
+
+xl_status xl_write_variable(const xl_variable *variable, xl_device *device, const void *values) {
+    xl_arena *arena = xl_arena_new();
+    const xl_status status = upload(arena, variable, device, values);
+    xl_arena_free(arena);
+    return status;
+}
+
+xl_status xl_read_variable(xl_arena *arena, const xl_variable *variable, xl_device *device,
+                           xl_array *values) {
+    void *stored = NULL;
+    XL_TRY(xl_allocate_pages(arena, variable->values->bytes, variable->name, &stored));
+    XL_TRY(device->backend->copy(device, stored, xl_address(variable->values),
+                                 variable->values->bytes));
+    *values = (xl_array){variable->dtype, variable->shape, stored};
+    return reorder(arena, variable, false, &values->data);
+}
+
+// The name, not the place in the model, keys the draws: editing one layer leaves the rest alone.
+static xl_status initialise(xl_arena *arena, const xl_variable *variable, xl_device *device,
+                            uint64_t seed) {
+    const uint64_t name = XXH3_64bits(variable->name, strlen(variable->name));
+    const xl_draw draw = {seed, XL_STREAM_INITIAL_WEIGHTS, (uint32_t)(name >> 32), (uint32_t)name};
+    const int64_t blocks = xl_divide_up(xl_elements(variable->shape), 4);
+    const xl_initial_values range = variable->initial;
+    void *memory = NULL;
+    XL_TRY(xl_allocate_pages(arena, blocks * 4 * sizeof(float), variable->name, &memory));
+    float *values = memory;
+#pragma omp parallel for if (blocks > 4096)
+    for (int64_t block = 0; block < blocks; block++) {
+        const xl_random_words words = xl_random_block(draw, (uint32_t)block);
+        for (int i = 0; i < 4; i++)
+            values[4 * block + i] =
+                (float)(range.low + (range.high - range.low) * xl_unit_interval(words.v[i]));
+    }
+    return upload(arena, variable, device, values);
+}
+
+xl_status xl_initialise_variables(const xl_variables *variables, xl_device *device, uint64_t seed) {
+    xl_status status = XL_OK;
+    for (int i = 0; i < variables->all.count && status == XL_OK; i++) {
+        const xl_variable *variable = variables->all.items[i];
+        if (variable->initial.low == 0 && variable->initial.high == 0)
+            continue; // device memory starts zeroed
+        xl_arena *arena = xl_arena_new();
+        status = initialise(arena, variable, device, seed);
+        xl_arena_free(arena);
+    }
+    return status;
+}

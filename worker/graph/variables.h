@@ -1,0 +1,48 @@
+// A model's parameters and buffers, which the training and evaluation graphs share.
+//
+// They live in one flat block. Parameters come first, in the order that the backward pass finishes
+// their gradients; gradients and optimizer state use the same offsets.
+#pragma once
+
+#include "core/safetensors.h"
+#include "worker/graph/heap.h"
+
+// Uniform between the two, or constant if they are equal.
+typedef struct {
+    double low, high;
+} xl_initial_values;
+
+typedef struct {
+    const char *name; // PyTorch's
+    xl_shape shape;   // PyTorch's
+    xl_dtype dtype;   // XL_F32 (the default), or XL_I64 for a counter
+    int64_t interleave; // as a tensor's
+    bool is_buffer;     // state that no optimizer updates
+    xl_initial_values initial;
+
+    int index;          // in order of creation
+    int64_t offset;     // in floats
+    xl_buffer *values;
+    xl_buffer *rounded; // in the compute type; the same as `values` in fp32
+} xl_variable;
+
+typedef struct {
+    xl_heap *heap;
+    xl_dtype compute_dtype;
+    XL_LIST(xl_variable *) all;
+    xl_buffer *values, *rounded;
+    int64_t parameter_floats; // with padding; set by xl_lay_out_variables
+} xl_variables;
+
+xl_variables *xl_variables_new(xl_heap *heap, xl_dtype compute_dtype);
+// Finds the variable of that name, or creates it as described.
+xl_variable *xl_declare_variable(xl_variables *variables, xl_variable description);
+// Fixes the offsets. No variable may be created afterwards.
+void xl_lay_out_variables(xl_variables *variables);
+int64_t xl_count_parameters(const xl_variables *variables);
+
+xl_status xl_initialise_variables(const xl_variables *variables, xl_device *device, uint64_t seed);
+// Values in host memory, in PyTorch's element order.
+xl_status xl_write_variable(const xl_variable *variable, xl_device *device, const void *values);
+xl_status xl_read_variable(xl_arena *arena, const xl_variable *variable, xl_device *device,
+                           xl_array *values);

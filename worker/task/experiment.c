@@ -1,0 +1,100 @@
+// The option tables of the config's top level and of `trainer`.
+#include "worker/task/experiment.h"
+
+#include "worker/model/layer.h"
+#include "worker/task/task.h"
+
+const xl_kind xl_task_kind = {"task"};
+
+static const xl_option trainer_options[] = {
+    XL_INTEGER(xl_trainer, max_epochs, "Stops after this many passes over the data",
+               .range = "[0, 2147483647]"),
+    XL_INTEGER(xl_trainer, max_steps, "Stops after this many updates; 0 writes the initial weights",
+               .range = "[0, 4294967295]"),
+    XL_CHOICE(xl_trainer, accelerator, "auto takes the GPUs if there are any",
+              .words = XL_WORDS("auto", "cpu", "cuda gpu"), .fallback = "auto", .neutral = true),
+    XL_INTEGER(xl_trainer, devices,
+               "Workers to start without mpirun; all visible GPUs, or 1 CPU rank, if left out",
+               .range = "[1, 1024]", .neutral = true),
+    XL_FLAG(xl_trainer, share_gpu, "Lets several ranks rehearse on one GPU", .fallback = "false",
+            .neutral = true),
+    XL_CHOICE(xl_trainer, precision, "Of products and activations; weights stay fp32",
+              .words = XL_WORDS("fp32 32 32-true", "tf32", "bf16 bf16-mixed"), .fallback = "fp32"),
+    XL_INTEGER(xl_trainer, micro_batch_size,
+               "Samples in one pass on one rank; gradients add up to the batch",
+               .range = XL_POSITIVE),
+    XL_CHOICE(xl_trainer, reproducible, "none allows GPU kernels whose rounding varies",
+              .words = XL_WORDS("same_ranks", "none"), .fallback = "same_ranks"),
+    XL_INTEGER(xl_trainer, log_every_n_steps, "Steps between rows of training metrics",
+               .range = XL_POSITIVE, .fallback = "50", .neutral = true),
+    XL_INTEGER(xl_trainer, val_every_n_steps,
+               "Steps between validations; each epoch if left out, and always at the end",
+               .range = XL_POSITIVE, .neutral = true),
+    {0},
+};
+
+static xl_status settle_trainer(void *section, xl_arena *arena) {
+    const xl_trainer *self = section;
+    if (self->max_epochs == XL_UNSET && self->max_steps == XL_UNSET)
+        return xl_fail_option(self, NULL, "the run has no end: set max_epochs or max_steps");
+    return XL_OK;
+}
+
+const xl_component xl_trainer_section = {.name = "trainer",
+                                         .alias = "Trainer",
+                                         .help = "Limits, devices, precision and logging",
+                                         .size = sizeof(xl_trainer),
+                                         .options = trainer_options,
+                                         .settle = settle_trainer};
+
+static const xl_option experiment_options[] = {
+    XL_TEXT(xl_experiment, name, "Names the folder under runs/; the file's stem if left out",
+            .neutral = true),
+    XL_INTEGER(xl_experiment, seed, "Keys the initial weights, the order of samples and dropout",
+               .range = XL_NOT_NEGATIVE, .fallback = "0"),
+    XL_PATH(xl_experiment, output_dir, "The run folder; runs/NAME/HASH if left out"),
+    XL_FLAG(xl_experiment, resume, "Uses this experiment's folder; false starts a new one beside it",
+            .fallback = "true", .neutral = true),
+    XL_OBJECT(xl_experiment, task, "What is learned", .kind = &xl_task_kind, .required = true),
+    XL_OBJECT(xl_experiment, datamodule, "The data", .section = &xl_datamodule_section,
+              .required = true),
+    XL_OBJECT(xl_experiment, model, "The network", .kind = &xl_layer_kind, .required = true),
+    XL_OBJECT(xl_experiment, optimizer, "How weights are updated", .kind = &xl_optimizer_kind,
+              .required = true),
+    XL_OBJECT(xl_experiment, lr_scheduler, "How the learning rate changes",
+              .kind = &xl_scheduler_kind),
+    XL_OBJECT(xl_experiment, trainer, "Limits, devices, precision and logging",
+              .section = &xl_trainer_section, .fallback = "{}"),
+    {0},
+};
+
+static const char *stem_of(xl_arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    const char *file = slash ? slash + 1 : path;
+    const char *dot = strrchr(file, '.');
+    return dot && dot > file ? xl_format(arena, "%.*s", (int)(dot - file), file) : file;
+}
+
+static xl_status settle_experiment(void *section, xl_arena *arena) {
+    xl_experiment *self = section;
+    if (!self->name)
+        self->name = stem_of(arena, self->object.node->origin.source);
+    if (strchr(self->name, '/') || self->name[strspn(self->name, ".")] == '\0')
+        return xl_fail_option(self, "name", "'%s' cannot name a folder; for a path, use output_dir",
+                              self->name);
+    return XL_OK;
+}
+
+const xl_component xl_experiment_section = {.name = "config",
+                                            .help = "The top level of a config file",
+                                            .size = sizeof(xl_experiment),
+                                            .options = experiment_options,
+                                            .settle = settle_experiment};
+
+xl_status xl_configure_experiment(xl_arena *arena, const xl_node *config,
+                                  const xl_experiment **experiment) {
+    xl_object *object = NULL;
+    XL_TRY(xl_configure_section(arena, &xl_experiment_section, config, "", &object));
+    *experiment = (const xl_experiment *)object;
+    return XL_OK;
+}

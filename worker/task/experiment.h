@@ -1,0 +1,41 @@
+// The whole config, typed: its top level and its `trainer` section.
+#pragma once
+
+#include "worker/data/loader.h"
+#include "worker/optim/optimizer.h"
+#include "worker/optim/scheduler.h"
+
+enum { XL_ANY_ACCELERATOR, XL_CPU_ACCELERATOR, XL_CUDA_ACCELERATOR };
+enum { XL_PRECISION_FP32, XL_PRECISION_TF32, XL_PRECISION_BF16 };
+enum { XL_REPRODUCIBLE_SAME_RANKS, XL_REPRODUCIBLE_NONE };
+
+typedef struct {
+    xl_object object;
+    int64_t max_epochs, max_steps;
+    int accelerator;
+    int64_t devices;
+    bool share_gpu;
+    int precision;
+    int64_t micro_batch_size;
+    int reproducible;
+    int64_t log_every_n_steps, val_every_n_steps;
+} xl_trainer;
+
+typedef struct {
+    xl_object object;
+    const char *name;
+    int64_t seed;
+    const char *output_dir;
+    bool resume;
+    const xl_object *task;
+    const xl_datamodule *datamodule;
+    const xl_object *model;
+    const xl_optimizer *optimizer;
+    const xl_scheduler *lr_scheduler;
+    const xl_trainer *trainer;
+} xl_experiment;
+
+extern const xl_component xl_experiment_section, xl_trainer_section;
+
+xl_status xl_configure_experiment(xl_arena *arena, const xl_node *config,
+                                  const xl_experiment **experiment);

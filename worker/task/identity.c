@@ -1,0 +1,70 @@
+// Computes and compares the identities of runs.
+#include "worker/task/identity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "collectives/world.h"
+#include "core/describe.h"
+
+// Data enters by content, never by path, so that a run can be staged anywhere.
+static xl_status add_fingerprint(const xl_session *session, const xl_phase *phase, json_t *identity) {
+    const xl_samples *samples = &phase->batch.samples;
+    const uint64_t mine =
+        xl_array_fingerprint(&samples->targets, xl_array_fingerprint(&samples->inputs, 0));
+    void *gathered = NULL;
+    XL_TRY(xl_world_gather(session->arena, &mine, sizeof mine, &gathered));
+    const uint64_t *all = gathered;
+    for (int rank = 1; rank < xl_world()->size; rank++)
+        if (all[rank] != all[0])
+            return xl_world_fail_together(
+                xl_fail_option(phase->batch.dataset, NULL,
+                               "rank %d reads other data than rank 0: give every host the same files",
+                               rank));
+    json_object_set_new(identity, xl_format(session->arena, "%s data", phase->name),
+                        json_sprintf("%016" PRIx64, mine));
+    return XL_OK;
+}
+
+// Some settings give up independence from the rank count, which then identifies the run too.
+static bool depends_on_rank_count(const xl_session *session) {
+    return session->train.graph->has_rank_statistics ||
+           !session->experiment->datamodule->train->batch_size_in_total;
+}
+
+xl_status xl_identify_run(const xl_session *session, json_t **identity) {
+    *identity = xl_own_json(session->arena, json_object());
+    XL_TRY(xl_collect_identity(session->arena, &session->experiment->object, "", *identity));
+    if (depends_on_rank_count(session))
+        json_object_set_new(*identity, "world_size", json_integer(xl_world()->size));
+    XL_TRY(add_fingerprint(session, &session->train, *identity));
+    return session->val.step ? add_fingerprint(session, &session->val, *identity) : XL_OK;
+}
+
+const char *xl_identity_hash(xl_arena *arena, const json_t *identity) {
+    char *text = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(17));
+    const uint64_t hash = text ? XXH3_64bits(text, strlen(text)) : 0;
+    free(text);
+    return xl_format(arena, "%010" PRIx64, hash >> 24);
+}
+
+static const char *setting_text(xl_arena *arena, const json_t *value) {
+    if (json_is_real(value))
+        return xl_format(arena, "%s", xl_number_text(json_real_value(value)).text);
+    return value ? xl_json_text(arena, value) : "the default";
+}
+
+const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now) {
+    json_t *both = xl_own_json(arena, json_copy(before));
+    json_object_update(both, now);
+    const char *lines = "";
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (both, key, value)
+        if (!json_equal(json_object_get(before, key), json_object_get(now, key)))
+            lines = xl_format(arena, "%s\n  %s: was %s, now %s", lines, key,
+                              setting_text(arena, json_object_get(before, key)),
+                              setting_text(arena, json_object_get(now, key)));
+    return lines;
+}

@@ -1,0 +1,10 @@
+// Which run is this? The settings and data that decide the result, and nothing else.
+#pragma once
+
+#include "worker/task/session.h"
+
+// Collective, and fails if the ranks see different data. Gives a flat object with dotted keys.
+xl_status xl_identify_run(const xl_session *session, json_t **identity);
+const char *xl_identity_hash(xl_arena *arena, const json_t *identity);
+// One indented line for each key that differs; empty if none does.
+const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now);

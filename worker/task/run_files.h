@@ -1,0 +1,18 @@
+// Writes what a run folder holds besides its metrics. Only rank 0 calls these.
+#pragma once
+
+#include "worker/task/run_folder.h"
+#include "worker/task/session.h"
+
+// What each rank tells rank 0 about itself.
+typedef struct {
+    char host[256];
+    char device[128];
+    int threads;
+} xl_rank_info;
+
+// run.json, config.yaml, hparams.json, and the start of train.log.
+xl_status xl_write_run_header(const xl_run_folder *folder, const xl_session *session,
+                              const xl_rank_info *ranks);
+// model.safetensors. Refuses weights that are not finite.
+xl_status xl_write_weights(const xl_run_folder *folder, const xl_session *session);

@@ -1,0 +1,133 @@
+// A folder belongs to the experiment whose identity its run.json holds.
+#include "worker/task/run_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "worker/task/identity.h"
+
+const char *xl_run_file(const xl_run_folder *folder, const char *name) {
+    return xl_format(folder->arena, "%s/%s", folder->path, name);
+}
+
+xl_status xl_set_run_status(const xl_run_folder *folder, const char *status) {
+    json_t *record = json_pack("{si ss sO}", "format", XL_RUN_FORMAT, "status", status, "identity",
+                               folder->identity);
+    return xl_save_json(xl_run_file(folder, "run.json"), xl_own_json(folder->arena, record));
+}
+
+static xl_status read_record(xl_arena *arena, const char *path, json_t **identity, bool *finished) {
+    json_error_t error;
+    json_t *record = xl_own_json(arena, json_load_file(path, 0, &error));
+    int format = 0;
+    const char *status = "";
+    if (!record || json_unpack_ex(record, &error, 0, "{si ss so}", "format", &format, "status",
+                                  &status, "identity", identity) != 0 ||
+        !json_is_object(*identity))
+        return xl_fail(XL_BAD_INPUT, "%s is damaged (%s): restore it, or set resume=false", path,
+                       error.text);
+    if (format > XL_RUN_FORMAT)
+        return xl_fail(XL_BAD_INPUT, "%s has format %d, from a newer explaunch: upgrade this one",
+                       path, format);
+    *finished = strcmp(status, "finished") == 0;
+    return XL_OK;
+}
+
+static void close_lock(void *descriptor) {
+    close(*(const int *)descriptor);
+}
+
+// The kernel drops the lock when the job dies. A file system without locks goes unguarded.
+static xl_status lock(const xl_run_folder *folder) {
+    const int file = open(xl_run_file(folder, ".lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (file < 0)
+        return xl_fail_errno(XL_BAD_INPUT, "cannot write to %s", folder->path);
+    xl_arena_defer(folder->arena, close_lock, xl_duplicate(folder->arena, &file, sizeof file));
+    if (flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return xl_fail(XL_BAD_INPUT, "another job is running in %s: wait for it, or set resume=false",
+                       folder->path);
+    return XL_OK;
+}
+
+static const char *first_run_file(const xl_run_folder *folder) {
+    static const char *const names[] = {"run.json",      "config.yaml", "hparams.json",
+                                        "metrics.jsonl", "train.log",   "model.safetensors"};
+    for (int i = 0; i < XL_COUNT_OF(names); i++)
+        if (xl_file_exists(xl_run_file(folder, names[i])))
+            return names[i];
+    return NULL;
+}
+
+static xl_status check_owner(xl_run_folder *folder) {
+    const char *present = first_run_file(folder);
+    if (!present)
+        return XL_OK;
+    if (strcmp(present, "run.json") != 0)
+        return xl_fail(XL_BAD_INPUT, "%s is not a run folder, and its %s would be overwritten: "
+                                     "choose another output_dir", folder->path, present);
+    json_t *stored = NULL;
+    XL_TRY(read_record(folder->arena, xl_run_file(folder, present), &stored, &folder->finished));
+    const char *changes = xl_identity_changes(folder->arena, stored, folder->identity);
+    if (*changes)
+        return xl_fail(XL_BAD_INPUT, "%s holds another experiment: choose another output_dir, or "
+                                     "set it to null. The differences:%s", folder->path, changes);
+    return XL_OK;
+}
+
+// Makes PATH-2, PATH-3 or the first such folder that does not exist.
+static xl_status create_sibling(xl_run_folder *folder) {
+    const char *base = folder->path;
+    int length = (int)strlen(base);
+    while (length > 1 && base[length - 1] == '/')
+        length--;
+    for (int number = 2;; number++) {
+        folder->path = xl_format(folder->arena, "%.*s-%d", length, base, number);
+        if (mkdir(folder->path, 0777) == 0)
+            return XL_OK;
+        if (errno != EEXIST)
+            return xl_fail_errno(XL_BAD_INPUT, "cannot create the folder %s", folder->path);
+    }
+}
+
+// The link is a convenience, and some file systems have none, so failures pass.
+static void become_latest(const xl_run_folder *folder, const char *parent) {
+    xl_arena *arena = folder->arena;
+    const char *link = xl_format(arena, "%s/latest", parent);
+    json_t *previous = NULL;
+    bool finished = false;
+    if (read_record(arena, xl_format(arena, "%s/run.json", link), &previous, &finished) == XL_OK) {
+        const char *changes = xl_identity_changes(arena, previous, folder->identity);
+        if (*changes)
+            xl_log("This run differs from the previous one:%s", changes);
+    }
+    const char *temporary = xl_format(arena, "%s.%d", link, getpid());
+    if (symlink(strrchr(folder->path, '/') + 1, temporary) == 0 && rename(temporary, link) != 0)
+        unlink(temporary);
+}
+
+static xl_status claim(xl_run_folder *folder, bool resume) {
+    XL_TRY(xl_make_folders(folder->path));
+    if (!resume && first_run_file(folder))
+        XL_TRY(create_sibling(folder));
+    XL_TRY(check_owner(folder));
+    if (folder->finished)
+        return XL_OK;
+    XL_TRY(lock(folder));
+    return check_owner(folder); // another job may have come and gone before the lock
+}
+
+xl_status xl_claim_run_folder(xl_arena *arena, const xl_experiment *experiment, json_t *identity,
+                              xl_run_folder *folder) {
+    *folder = (xl_run_folder){.arena = arena, .path = experiment->output_dir, .identity = identity};
+    const char *parent = xl_absolute_path(arena, xl_format(arena, "runs/%s", experiment->name));
+    if (!folder->path)
+        folder->path = xl_format(arena, "%s/%s", parent, xl_identity_hash(arena, identity));
+    XL_TRY(xl_blame(claim(folder, experiment->resume), experiment, "output_dir"));
+    if (!experiment->output_dir && !folder->finished)
+        become_latest(folder, parent);
+    return XL_OK;
+}

@@ -1,0 +1,105 @@
+// Takes an experiment from its config to steps that can be launched.
+#include "worker/task/session.h"
+
+#include "collectives/world.h"
+#include "worker/task/task.h"
+
+static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_phase *phase) {
+    const xl_experiment *experiment = session->experiment;
+    const bool training = phase == &session->train;
+    phase->name = training ? "train" : "val";
+    phase->batch.dataset = loader->dataset;
+    XL_TRY(xl_open_samples(loader, session->arena, &phase->batch.samples));
+    const xl_shape sample = xl_sample_shape(phase->batch.samples.inputs.shape);
+    const xl_shape trained = xl_sample_shape(session->train.batch.samples.inputs.shape);
+    if (!xl_same_shape(sample, trained))
+        return xl_fail_option(loader, "dataset",
+                              "has samples of shape %s, but the training data's are %s: make them "
+                              "the same",
+                              xl_shape_text(sample).text, xl_shape_text(trained).text);
+    phase->batching =
+        (xl_batching){.micro_batch_size = xl_max(experiment->trainer->micro_batch_size, 0),
+                      .seed = experiment->seed,
+                      .rank = xl_world()->rank,
+                      .ranks = xl_world()->size};
+    XL_TRY(xl_plan_batches(loader, &phase->batch.samples, training, &phase->batching));
+    phase->batch.capacity = xl_batching_shape(&phase->batching).capacity;
+    phase->graph = xl_graph_new(session->variables, training);
+    phase->graph->batch_spans_ranks = xl_world()->size > 1 && !phase->batching.micro_batch_size;
+    return ((const xl_task_type *)experiment->task->component)
+        ->build(experiment->task, phase->graph, &phase->batch, experiment->model);
+}
+
+static void compile_phase(const xl_session *session, xl_phase *phase) {
+    phase->step = xl_compile_step(phase->graph, xl_batching_shape(&phase->batching), session->device);
+    if (phase->graph->training)
+        xl_emit_update(session->experiment->optimizer, &phase->step->lowering);
+    xl_plan_step(phase->step);
+}
+
+static xl_run_length run_length(const xl_trainer *trainer, const xl_batching *batching) {
+    xl_run_length length = {INT64_MAX, xl_batches_per_epoch(batching)};
+    if (trainer->max_epochs != XL_UNSET)
+        length.steps = xl_elements(XL_SHAPE(trainer->max_epochs, length.steps_per_epoch));
+    if (trainer->max_steps != XL_UNSET)
+        length.steps = xl_min(length.steps, trainer->max_steps);
+    return length;
+}
+
+xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
+                             xl_session *session) {
+    const xl_dtype dtype = experiment->trainer->precision == XL_PRECISION_BF16 ? XL_BF16 : XL_F32;
+    *session = (xl_session){.arena = device->arena,
+                            .experiment = experiment,
+                            .device = device,
+                            .variables = xl_variables_new(xl_heap_new(device->arena), dtype)};
+    XL_TRY(build_phase(session, experiment->datamodule->train, &session->train));
+    if (xl_count_parameters(session->variables) == 0)
+        return xl_fail_option(experiment->model, NULL,
+                              "has no parameters to train: add a layer such as Linear");
+    xl_lay_out_variables(session->variables);
+    compile_phase(session, &session->train);
+    session->length = run_length(experiment->trainer, &session->train.batching);
+    if (!experiment->datamodule->val)
+        return XL_OK;
+    XL_TRY(build_phase(session, experiment->datamodule->val, &session->val));
+    compile_phase(session, &session->val);
+    return XL_OK;
+}
+
+static xl_status check_memory(const xl_session *session) {
+    xl_device *device = session->device;
+    const xl_heap *heap = session->variables->heap;
+    double available = 0;
+    XL_TRY(device->backend->available_memory(device, &available));
+    available /= device->settings.sharers;
+    const double needed = xl_heap_bytes(heap, device->backend);
+    const double activations = (double)heap->scratch->bytes;
+    if (needed <= available)
+        return XL_OK;
+    return xl_fail_option(session->experiment->model, NULL,
+                          "each rank needs %s of memory on its %s (%s of it for activations), but "
+                          "has %s: %s",
+                          xl_bytes_text(needed).text, device->name, xl_bytes_text(activations).text,
+                          xl_bytes_text(available).text,
+                          needed - activations < available
+                              ? "set a smaller trainer.micro_batch_size, or use precision bf16"
+                              : "use a smaller model or dataset, or a device with more memory");
+}
+
+static xl_status place_on_device(xl_session *session) {
+    XL_TRY(xl_heap_allocate(session->variables->heap, session->device));
+    XL_TRY(xl_initialise_variables(session->variables, session->device, session->experiment->seed));
+    XL_TRY(xl_link_step(session->train.step));
+    return session->val.step ? xl_link_step(session->val.step) : XL_OK;
+}
+
+xl_status xl_load_session(xl_session *session) {
+    if (xl_world()->size > 1)
+        XL_TRY(session->device->backend->connect(session->device));
+    // Ranks that share memory all measure it before any of them takes some.
+    XL_TRY(xl_world_agree(check_memory(session)));
+    XL_TRY(xl_world_agree(place_on_device(session)));
+    XL_TRY(xl_capture_step(session->train.step));
+    return session->val.step ? xl_capture_step(session->val.step) : XL_OK;
+}

@@ -1,0 +1,44 @@
+// Prints the model's layers, and where and on what the run trains.
+#include "worker/task/summary.h"
+
+#include "collectives/world.h"
+#include "core/describe.h"
+#include "core/log.h"
+
+static void log_layers(const xl_session *session) {
+    const xl_graph *graph = session->train.graph;
+    int64_t name_width = 5;
+    for (int i = 0; i < graph->layers.count; i++)
+        name_width = xl_max(name_width, (int64_t)strlen(graph->layers.items[i].name));
+#define ROW "  %-*s  %-14s %-18s %12s"
+    xl_log(ROW, (int)name_width, "layer", "type", "output", "parameters");
+    for (int i = 0; i < graph->layers.count; i++) {
+        const xl_layer_record *layer = &graph->layers.items[i];
+        xl_log(ROW, (int)name_width, layer->name, layer->type, xl_shape_text(layer->output).text,
+               xl_count_text(layer->parameters).text);
+    }
+    xl_log(ROW, (int)name_width, "total", "", "",
+           xl_count_text(xl_count_parameters(session->variables)).text);
+}
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const char *folder) {
+    const xl_experiment *experiment = session->experiment;
+    const xl_batching *batching = &session->train.batching;
+    json_t *trainer = xl_own_json(session->arena, xl_describe(&experiment->trainer->object));
+    const int size = xl_world()->size;
+    const char *threads = "";
+    if (session->device->backend->shares_host_memory)
+        threads = xl_format(session->arena, " x %d thread%s", ranks[0].threads, plural(ranks[0].threads));
+    xl_log("Run %s in %s", experiment->name, folder);
+    log_layers(session);
+    xl_log("%d rank%s%s on %s, %s, %s for each rank", size, plural(size), threads, ranks[0].device,
+           json_string_value(json_object_get(trainer, "precision")),
+           xl_bytes_text(xl_heap_bytes(session->variables->heap, session->device->backend)).text);
+    xl_log("%s samples in batches of %s, %s step%s of %s", xl_count_text(batching->samples).text,
+           xl_count_text(batching->batch_size).text, xl_count_text(session->length.steps).text,
+           plural(session->length.steps), experiment->optimizer->object.component->name);
+}
