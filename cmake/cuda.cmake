@@ -1,0 +1,48 @@
+# The CUDA module: the CUDA back end and the NCCL reducer, loaded at run time from beside the program.
+
+function(skip_cuda reason)
+  if(EXPLAUNCH_CUDA STREQUAL ON)
+    message(FATAL_ERROR "Cannot build the CUDA module: ${reason}")
+  endif()
+  message(STATUS "Building for the CPU only: ${reason}")
+endfunction()
+
+if(NOT EXPLAUNCH_CUDA)
+  skip_cuda("EXPLAUNCH_CUDA is OFF")
+  return()
+endif()
+find_package(CUDAToolkit 12 QUIET)
+if(NOT CUDAToolkit_FOUND)
+  skip_cuda("the CUDA Toolkit, version 12 or later, was not found")
+  return()
+endif()
+foreach(library cudnn nccl)
+  string(TOUPPER ${library} name)
+  find_path(${name}_INCLUDE_DIR ${library}.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(${name}_LIBRARY ${library} HINTS ${CUDAToolkit_LIBRARY_DIR})
+  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
+    skip_cuda("${library} was not found; add its folder to CMAKE_PREFIX_PATH")
+    return()
+  endif()
+endforeach()
+
+# Not `native`: a login node has no GPU to ask. Later GPUs compile the PTX of the last entry.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+endif()
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+enable_language(CUDA)
+
+file(GLOB cuda_sources CONFIGURE_DEPENDS worker/device/cuda/*.c worker/device/cuda/*.cu)
+add_library(explaunch_cuda MODULE ${cuda_sources} collectives/nccl_reducer.c)
+target_include_directories(explaunch_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS}
+                           ${CUDNN_INCLUDE_DIR} ${NCCL_INCLUDE_DIR})
+target_link_libraries(explaunch_cuda PRIVATE settings CUDA::cudart CUDA::cublasLt ${CUDNN_LIBRARY}
+                      ${NCCL_LIBRARY})
+if(EXPLAUNCH_WARNINGS_AS_ERRORS)
+  target_compile_options(explaunch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+endif()

@@ -7,8 +7,8 @@
 #include "collectives/world.h"
 
 static const char *const policy_variables[] = {
-    "hwloc_base_binding_policy", "hwloc_base_cpu_set",        "hwloc_base_cpu_list",
-    "rmaps_base_mapping_policy", "rmaps_rank_file_path",      "orte_rankfile"};
+    "hwloc_base_binding_policy", "hwloc_base_cpu_set",   "hwloc_base_cpu_list",
+    "rmaps_base_mapping_policy", "rmaps_rank_file_path", "orte_rankfile"};
 
 static bool is_set_in_files(const char *name) {
     int index = 0;
@@ -28,7 +28,8 @@ static bool policy_in_files(void) {
         int provided = 0;
         setenv("OMPI_MCA_mca_base_component_path", "/dev/null", 1);
         MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
-        _exit(is_set_in_files("hwloc_base_binding_policy") || is_set_in_files("hwloc_base_cpu_list"));
+        _exit(is_set_in_files("hwloc_base_binding_policy") ||
+              is_set_in_files("hwloc_base_cpu_list"));
     }
     int result = 0;
     return child < 0 || waitpid(child, &result, 0) < 0 || result != 0;

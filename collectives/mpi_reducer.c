@@ -197,8 +197,9 @@ static xl_status open_window(xl_arena *arena, mpi_reducer *self) {
     void *base = NULL;
     if (MPI_Win_allocate_shared(sizeof(board) + _Alignof(board), 1, MPI_INFO_NULL,
                                 xl_host_communicator(), &base, &self->window) != MPI_SUCCESS)
-        return xl_fail(XL_FAILED, "MPI cannot share %s for each rank of this host: give /dev/shm "
-                                  "more room, and leave `sm` in the MCA setting `osc`",
+        return xl_fail(XL_FAILED,
+                       "MPI cannot share %s for each rank of this host: give /dev/shm "
+                       "more room, and leave `sm` in the MCA setting `osc`",
                        xl_bytes_text(sizeof(board)).text);
     self->boards = XL_NEW_ARRAY(arena, board *, self->ranks);
     for (int rank = 0; rank < self->ranks; rank++) {

@@ -20,7 +20,8 @@ struct xl_reducer {
 // Both are collective, and so is freeing their arena.
 xl_status xl_open_mpi_reducer(xl_arena *arena, xl_reducer **reducer);
 // Part of the CUDA module. `stream` is the cudaStream_t that computes.
-xl_status xl_open_nccl_reducer(xl_arena *arena, void *stream, bool share_gpu, bool reproducible, xl_reducer **reducer);
+xl_status xl_open_nccl_reducer(xl_arena *arena, void *stream, bool share_gpu, bool reproducible,
+                               xl_reducer **reducer);
 // Also part of the CUDA module. Polls for a failure that would leave the device waiting for ever.
 xl_status xl_check_nccl_reducer(xl_reducer *reducer);
 int xl_nccl_version(void);

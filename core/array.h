@@ -14,8 +14,7 @@ typedef struct {
     int64_t size[XL_MAX_RANK];
 } xl_shape;
 
-#define XL_SHAPE(...) \
-    ((xl_shape){XL_COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
+#define XL_SHAPE(...) ((xl_shape){XL_COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 
 // No product of sizes exceeds this, so byte counts cannot overflow and memory checks refuse it.
 #define XL_TOO_MANY_ELEMENTS ((int64_t)1 << 48)

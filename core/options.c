@@ -31,7 +31,8 @@ static int find_word(const char *const *words, const xl_node *node) {
 const char *xl_word_list(xl_arena *arena, const xl_option *option) {
     const char *list = "";
     for (const char *const *word = option->words; *word; word++)
-        list = xl_format(arena, "%s%s%.*s", list, *list ? ", " : "", (int)strcspn(*word, " "), *word);
+        list =
+            xl_format(arena, "%s%s%.*s", list, *list ? ", " : "", (int)strcspn(*word, " "), *word);
     return list;
 }
 
@@ -50,7 +51,8 @@ static xl_status parse_choice(xl_arena *arena, const xl_option *option, const xl
                               const char *path, void *field) {
     *(int *)field = node ? find_word(option->words, node) : -1;
     if (node && *(int *)field < 0)
-        return fail_expected(node, path, xl_format(arena, "one of %s", xl_word_list(arena, option)));
+        return fail_expected(node, path,
+                             xl_format(arena, "one of %s", xl_word_list(arena, option)));
     return XL_OK;
 }
 
@@ -190,9 +192,9 @@ static json_t *describe_list(const xl_option *option, const xl_option_type *item
     return list;
 }
 
-#define PARSE_LIST(list, item_type)                                                       \
-    parse_list(arena, option, node, path, &(item_type), sizeof *(list)->items, (void **)&(list)->items, \
-               &(list)->count)
+#define PARSE_LIST(list, item_type)                                            \
+    parse_list(arena, option, node, path, &(item_type), sizeof *(list)->items, \
+               (void **)&(list)->items, &(list)->count)
 #define DESCRIBE_LIST(list, item_type) \
     describe_list(option, &(item_type), sizeof *(list)->items, (list)->items, (list)->count)
 

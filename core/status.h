@@ -4,7 +4,9 @@
 #include <stdbool.h>
 
 // The values are the program's exit statuses.
-enum [[nodiscard]] xl_status_code{XL_OK = 0, XL_FAILED = 1, XL_BAD_INPUT = 2};
+// clang-format off
+enum [[nodiscard]] xl_status_code { XL_OK = 0, XL_FAILED = 1, XL_BAD_INPUT = 2 };
+// clang-format on
 typedef enum xl_status_code xl_status;
 
 #define XL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "core/yaml_io.h"
 #include "core/yaml_hint.h"
+#include "core/yaml_io.h"
 
 enum { MAX_KEYS = 10000 };
 
@@ -36,7 +36,8 @@ static xl_status fail_syntax(const reader *self) {
         return xl_fail_at(origin_of(self, mark), "", "%s: save the config as UTF-8 text", problem);
     }
     const char *context = "";
-    if (parser->context && self->start.line && parser->context_mark.line < parser->problem_mark.line)
+    if (parser->context && self->start.line &&
+        parser->context_mark.line < parser->problem_mark.line)
         context = xl_format(self->arena, " %s that starts on line %zu", parser->context,
                             parser->context_mark.line + 1);
     return xl_fail_at(origin_of(self, parser->problem_mark), "", "not valid YAML: %s%s%s", problem,
@@ -142,7 +143,8 @@ static xl_status read_node(reader *self, int depth, xl_node **result) {
     xl_node *node = xl_node_new(self->arena, XL_NULL, origin_of(self, event->start_mark));
     *result = node;
     if (depth > XL_MAX_CONFIG_DEPTH || --self->budget < 0)
-        return xl_fail_at(node->origin, "", "the config is past the limit of %d values or %d levels",
+        return xl_fail_at(node->origin, "",
+                          "the config is past the limit of %d values or %d levels",
                           XL_MAX_CONFIG_NODES, XL_MAX_CONFIG_DEPTH);
     const char *name = NULL;
     if (event->type == YAML_ALIAS_EVENT) {
@@ -175,8 +177,9 @@ static xl_status read_stream(reader *self, xl_node **root) {
         xl_node *document = NULL;
         XL_TRY(read_node(self, 0, &document));
         if (document->kind != XL_NULL && (*root)->kind != XL_NULL)
-            return xl_fail_at(document->origin, "", "a second YAML document starts here: remove "
-                                                    "the --- above, or use one file for each");
+            return xl_fail_at(document->origin, "",
+                              "a second YAML document starts here: remove "
+                              "the --- above, or use one file for each");
         if (document->kind != XL_NULL)
             *root = document;
     }

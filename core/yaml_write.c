@@ -10,9 +10,9 @@
 
 static bool emit_scalar(yaml_emitter_t *emitter, const char *text, bool quoted) {
     yaml_event_t event;
-    return yaml_scalar_event_initialize(
-               &event, NULL, NULL, (yaml_char_t *)text, -1, 1, 1,
-               quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE) &&
+    return yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)text, -1, 1, 1,
+                                        quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE
+                                               : YAML_ANY_SCALAR_STYLE) &&
            yaml_emitter_emit(emitter, &event);
 }
 

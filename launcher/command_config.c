@@ -18,7 +18,8 @@ xl_status xl_share_experiment(const xl_invocation *invocation, const xl_experime
     xl_bytes packed = {0};
     XL_TRY(xl_world_agree(xl_world()->rank == 0 ? compose_and_pack(invocation, &packed) : XL_OK));
     XL_TRY(xl_world_broadcast(arena, &packed));
-    return xl_world_agree(xl_configure_experiment(arena, xl_node_unpack(arena, packed), experiment));
+    return xl_world_agree(
+        xl_configure_experiment(arena, xl_node_unpack(arena, packed), experiment));
 }
 
 xl_status xl_command_config(const xl_invocation *invocation) {

@@ -46,9 +46,17 @@ static xl_status start_workers(const xl_invocation *invocation, int64_t workers)
         return xl_fail_errno(XL_FAILED, "cannot find this program's own file");
     xl_arena_defer(arena, free, program);
     // The workers place themselves, and --host keeps them here inside a batch allocation.
-    const char *const prefix[] = {XL_MPIRUN, "--quiet", "--allow-run-as-root", "--oversubscribe",
-                                  "--bind-to", "none", "--host", "localhost", "-np",
-                                  xl_format(arena, "%d", (int)workers), program};
+    const char *const prefix[] = {XL_MPIRUN,
+                                  "--quiet",
+                                  "--allow-run-as-root",
+                                  "--oversubscribe",
+                                  "--bind-to",
+                                  "none",
+                                  "--host",
+                                  "localhost",
+                                  "-np",
+                                  xl_format(arena, "%d", (int)workers),
+                                  program};
     XL_LIST(const char *) command = {0};
     for (int i = 0; i < XL_COUNT_OF(prefix); i++)
         XL_PUSH(arena, command, prefix[i]);

@@ -11,8 +11,8 @@ static xl_status open_up(xl_arena *arena, xl_node *node, xl_origin origin, const
         return xl_fail_at(origin, "", "'%s' is inside the reference %s: override what that names",
                           name, node->text);
     if (node->kind == XL_SEQUENCE && !xl_node_child(node, name))
-        return xl_fail_at(origin, "", "'%s' is no index of a list with %d items, counted from 0", name,
-                          node->children.count);
+        return xl_fail_at(origin, "", "'%s' is no index of a list with %d items, counted from 0",
+                          name, node->children.count);
     if (node->kind == XL_SCALAR) {
         xl_node *target = xl_node_scalar(arena, node->text, node->origin);
         node->kind = XL_MAPPING;
@@ -56,7 +56,8 @@ xl_status xl_compose_config(xl_arena *arena, char *const *arguments, xl_node **c
     XL_TRY(xl_read_file(arena, origin.source, XL_MAX_CONFIG_BYTES, &text));
     XL_TRY(xl_parse_yaml(arena, text, origin, config));
     if ((*config)->kind != XL_MAPPING)
-        return xl_fail_at(origin, "", "expected `key: value` settings; see `explaunch help config`");
+        return xl_fail_at(origin, "",
+                          "expected `key: value` settings; see `explaunch help config`");
     for (char *const *override = arguments + 1; *override; override++)
         XL_TRY(xl_apply_override(arena, *config, *override));
     return xl_interpolate(arena, *config);

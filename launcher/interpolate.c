@@ -24,7 +24,8 @@ typedef struct {
 static xl_status resolve(resolver *self, const place *at);
 static xl_status expand(resolver *self, const place *at, const char *text, const xl_node **result);
 
-static const place *step_into(resolver *self, const place *parent, xl_node *node, const char *name) {
+static const place *step_into(resolver *self, const place *parent, xl_node *node,
+                              const char *name) {
     const place child = {node, parent, xl_join_path(self->arena, parent->path, name)};
     return xl_duplicate(self->arena, &child, sizeof child);
 }
@@ -109,8 +110,8 @@ static xl_status append(resolver *self, const place *at, const char **text, cons
     *text = xl_format(self->arena, "%s%.*s", *text, (int)length, piece);
     self->budget -= 1 + (int)(strlen(*text) / 256);
     if (self->budget < 0 || strlen(*text) > MAX_TEXT)
-        return xl_fail_at(at->node->origin, at->path, "references expand past the limit of %d bytes",
-                          MAX_TEXT);
+        return xl_fail_at(at->node->origin, at->path,
+                          "references expand past the limit of %d bytes", MAX_TEXT);
     return XL_OK;
 }
 
@@ -149,8 +150,9 @@ static xl_status expand_pieces(resolver *self, const place *at, const char *text
 
 static xl_status expand(resolver *self, const place *at, const char *text, const xl_node **result) {
     if (++self->nesting > MAX_NESTING)
-        return xl_fail_at(at->node->origin, at->path,
-                          "references lead back to this value: give one of them a value of its own");
+        return xl_fail_at(
+            at->node->origin, at->path,
+            "references lead back to this value: give one of them a value of its own");
     XL_TRY(expand_pieces(self, at, text, result));
     self->nesting--;
     return XL_OK;

@@ -16,8 +16,11 @@ static xl_status print_version(const xl_invocation *invocation) {
 static const struct {
     const char *name;
     xl_status (*run)(const xl_invocation *invocation);
-} commands[] = {{"config", xl_command_config}, {"help", xl_command_help}, {"--help", xl_command_help},
-                {"-h", xl_command_help},       {"--version", print_version}};
+} commands[] = {{"config", xl_command_config},
+                {"help", xl_command_help},
+                {"--help", xl_command_help},
+                {"-h", xl_command_help},
+                {"--version", print_version}};
 
 static xl_status dispatch(xl_invocation *invocation) {
     const char *first = invocation->arguments[0];
@@ -27,8 +30,8 @@ static xl_status dispatch(xl_invocation *invocation) {
             return commands[i].run(invocation);
         }
     if (first && first[0] == '-')
-        return xl_world_fail_together(
-            xl_fail(XL_BAD_INPUT, "there is no option %s; `explaunch help` shows the commands", first));
+        return xl_world_fail_together(xl_fail(
+            XL_BAD_INPUT, "there is no option %s; `explaunch help` shows the commands", first));
     return xl_command_train(invocation);
 }
 

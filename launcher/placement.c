@@ -22,8 +22,8 @@ static int users_of(const host *self, const xl_gpu *gpu) {
     int users = 0;
     for (int rank = 0; rank < self->ranks; rank++) {
         const int taken = self->placements[rank].gpu;
-        users += taken >= 0 &&
-                 memcmp(self->views[rank].gpus->items[taken].uuid, gpu->uuid, sizeof gpu->uuid) == 0;
+        users += taken >= 0 && memcmp(self->views[rank].gpus->items[taken].uuid, gpu->uuid,
+                                      sizeof gpu->uuid) == 0;
     }
     return users;
 }
@@ -33,7 +33,8 @@ static void hand_out(const host *self, int users, int most_visible, bool near_on
     for (int rank = 0; rank < self->ranks; rank++) {
         const xl_rank_view *view = &self->views[rank];
         for (int gpu = 0; gpu < view->gpus->count && view->gpus->count <= most_visible; gpu++)
-            if (self->placements[rank].gpu < 0 && users_of(self, &view->gpus->items[gpu]) == users &&
+            if (self->placements[rank].gpu < 0 &&
+                users_of(self, &view->gpus->items[gpu]) == users &&
                 (!near_only || hwloc_bitmap_intersects(view->allowed, view->near_gpu[gpu])))
                 self->placements[rank].gpu = gpu;
     }
@@ -82,7 +83,8 @@ xl_status xl_place_ranks(xl_arena *arena, hwloc_topology_t topology, const xl_ra
                          int ranks, bool share_gpu, xl_placement *placements) {
     const host self = {views, placements, ranks};
     for (int rank = 0; rank < ranks; rank++)
-        placements[rank] = (xl_placement){.gpu = -1, .sharers = ranks, .cpus = xl_new_bitmap(arena)};
+        placements[rank] =
+            (xl_placement){.gpu = -1, .sharers = ranks, .cpus = xl_new_bitmap(arena)};
     XL_TRY(assign_gpus(&self, share_gpu));
 
     hwloc_bitmap_t *pools = XL_NEW_ARRAY(arena, hwloc_bitmap_t, ranks);

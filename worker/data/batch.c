@@ -50,7 +50,7 @@ xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classe
                                   i, source, xl_number_text(label).text, classes - 1);
         ((int32_t *)numbers)[i] = (int32_t)label;
     }
-    *labels = xl_op_gather_labels(graph, (xl_array){XL_I32, XL_SHAPE(count), numbers},
-                                  batch->capacity);
+    *labels =
+        xl_op_gather_labels(graph, (xl_array){XL_I32, XL_SHAPE(count), numbers}, batch->capacity);
     return XL_OK;
 }

@@ -32,7 +32,8 @@ void xl_assign_batch(const xl_batching *batching, int64_t step, xl_pass *passes,
     const int64_t unit = xl_max(batching->micro_batch_size, 1);
     const int64_t units = xl_divide_up(rows, unit);
     const int64_t begin = unit * xl_share_begin(units, batching->rank, batching->ranks);
-    const int64_t end = xl_min(rows, unit * xl_share_begin(units, batching->rank + 1, batching->ranks));
+    const int64_t end =
+        xl_min(rows, unit * xl_share_begin(units, batching->rank + 1, batching->ranks));
     for (int i = 0; i < shape.passes; i++) {
         const int64_t first = begin + i * shape.capacity;
         passes[i] = (xl_pass){.seed = batching->seed,

@@ -28,9 +28,10 @@ static xl_status open_fake_data(const void *dataset, xl_arena *arena, xl_samples
     const int64_t width = xl_elements_from(shape, 1);
     void *pixels = NULL;
     void *labels = NULL;
-    XL_TRY(xl_blame(xl_allocate_pages(arena, xl_elements(shape), "FakeData", &pixels), self, "size"));
-    XL_TRY(xl_blame(xl_allocate_pages(arena, self->size * sizeof(int32_t), "FakeData", &labels), self,
-                    "size"));
+    XL_TRY(
+        xl_blame(xl_allocate_pages(arena, xl_elements(shape), "FakeData", &pixels), self, "size"));
+    XL_TRY(xl_blame(xl_allocate_pages(arena, self->size * sizeof(int32_t), "FakeData", &labels),
+                    self, "size"));
 #pragma omp parallel for
     for (int64_t sample = 0; sample < self->size; sample++) {
         const xl_draw draw = {0, XL_STREAM_FAKE_DATA, 0, (uint32_t)(sample + self->random_offset)};
@@ -39,11 +40,12 @@ static xl_status open_fake_data(const void *dataset, xl_arena *arena, xl_samples
         const int64_t block_bytes = sizeof(xl_random_words);
         for (int64_t at = 0; at < width; at += block_bytes) {
             const xl_random_words words = xl_random_block(draw, (uint32_t)(1 + at / block_bytes));
-            memcpy((uint8_t *)pixels + sample * width + at, &words, xl_min(block_bytes, width - at));
+            memcpy((uint8_t *)pixels + sample * width + at, &words,
+                   xl_min(block_bytes, width - at));
         }
     }
-    *samples = (xl_samples){
-        {XL_U8, shape, pixels}, {XL_I32, XL_SHAPE(self->size), labels}, "FakeData"};
+    *samples =
+        (xl_samples){{XL_U8, shape, pixels}, {XL_I32, XL_SHAPE(self->size), labels}, "FakeData"};
     return XL_OK;
 }
 

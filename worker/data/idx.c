@@ -14,9 +14,10 @@ xl_status xl_read_idx(xl_arena *arena, const char *path, int rank, xl_array *arr
     const uint8_t magic[] = {0, 0, 8, (uint8_t)rank};
     const size_t header_bytes = sizeof magic + rank * sizeof(uint32_t);
     if (file.size < header_bytes || memcmp(file.data, magic, sizeof magic) != 0)
-        return xl_fail(XL_BAD_INPUT,
-                       "%s is not an IDX file of bytes with %d dimension%s: copy or download it again",
-                       path, rank, rank == 1 ? "" : "s");
+        return xl_fail(
+            XL_BAD_INPUT,
+            "%s is not an IDX file of bytes with %d dimension%s: copy or download it again", path,
+            rank, rank == 1 ? "" : "s");
     *array = (xl_array){XL_U8, {.rank = rank}, file.data + header_bytes};
     for (int i = 0; i < rank; i++) {
         uint32_t size = 0;

@@ -23,7 +23,8 @@ static const xl_option options[] = {
 static xl_status read_part(const mnist *self, xl_arena *arena, const char *part, int rank,
                            xl_array *array, const char **path) {
     const char *set = self->dataset.object.component->name;
-    const char *name = xl_format(arena, "%s-%s-idx%d-ubyte", self->train ? "train" : "t10k", part, rank);
+    const char *name =
+        xl_format(arena, "%s-%s-idx%d-ubyte", self->train ? "train" : "t10k", part, rank);
     const char *folders[] = {xl_format(arena, "%s/%s/raw", self->root, set), self->root};
     for (int i = 0; i < 4; i++) {
         *path = xl_format(arena, "%s/%s%s", folders[i / 2], name, i % 2 ? ".gz" : "");
@@ -40,8 +41,9 @@ static xl_status open_mnist(const void *dataset, xl_arena *arena, xl_samples *sa
     const char *images_path = NULL;
     XL_TRY(xl_blame(read_part(dataset, arena, "images", 3, &samples->inputs, &images_path), dataset,
                     "root"));
-    XL_TRY(xl_blame(read_part(dataset, arena, "labels", 1, &samples->targets, &samples->targets_source),
-                    dataset, "root"));
+    XL_TRY(xl_blame(
+        read_part(dataset, arena, "labels", 1, &samples->targets, &samples->targets_source),
+        dataset, "root"));
     const int64_t *size = samples->inputs.shape.size;
     samples->inputs.shape = XL_SHAPE(size[0], 1, size[1], size[2]);
     return XL_OK;

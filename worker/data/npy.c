@@ -26,7 +26,8 @@ static bool parse_dtype(const char *text, xl_dtype *dtype, storage *stored) {
         [XL_F16] = "f2", [XL_F32] = "f4", [XL_F64] = "f8", [XL_U8] = "u1",
         [XL_I8] = "i1",  [XL_U16] = "u2", [XL_I16] = "i2", [XL_U32] = "u4",
         [XL_I32] = "i4", [XL_U64] = "u8", [XL_I64] = "i8", [XL_BOOL] = "b1"};
-    if (strlen(text) < 5 || !strchr("'\"", text[0]) || !strchr("<>|=", text[1]) || text[4] != text[0])
+    if (strlen(text) < 5 || !strchr("'\"", text[0]) || !strchr("<>|=", text[1]) ||
+        text[4] != text[0])
         return false;
     stored->big_endian = text[1] == '>';
     for (*dtype = 0; *dtype < XL_DTYPE_COUNT; ++*dtype)
@@ -49,22 +50,24 @@ static bool parse_shape(const char *text, xl_shape *shape) {
 static xl_status parse_header(xl_arena *arena, const char *path, xl_bytes file, xl_array *array,
                               storage *stored) {
     if (file.size < 12 || memcmp(file.data, "\x93NUMPY", 6) != 0)
-        return xl_fail(XL_BAD_INPUT, "%s is not a .npy file: write each array with numpy.save", path);
+        return xl_fail(XL_BAD_INPUT, "%s is not a .npy file: write each array with numpy.save",
+                       path);
     const size_t length_bytes = file.data[6] == 1 ? 2 : 4;
     size_t length = 0;
     for (size_t i = 0; i < length_bytes; i++)
         length |= (size_t)file.data[8 + i] << (8 * i);
     const uint8_t *start = file.data + 8 + length_bytes;
     if (length > MAX_HEADER_BYTES || 8 + length_bytes + length > file.size)
-        return xl_fail(XL_BAD_INPUT, "%s has a header that is cut short or over %d bytes: save it again",
-                       path, MAX_HEADER_BYTES);
+        return xl_fail(XL_BAD_INPUT,
+                       "%s has a header that is cut short or over %d bytes: save it again", path,
+                       MAX_HEADER_BYTES);
     const char *header = xl_format(arena, "%.*s", (int)length, start);
     array->data = start + length;
     stored->fortran_order = strncmp(value_of(header, "fortran_order"), "True", 4) == 0;
     if (!parse_dtype(value_of(header, "descr"), &array->dtype, stored))
-        return xl_fail(XL_BAD_INPUT,
-                       "%s does not hold plain numbers: save it with a float, integer or bool dtype",
-                       path);
+        return xl_fail(
+            XL_BAD_INPUT,
+            "%s does not hold plain numbers: save it with a float, integer or bool dtype", path);
     if (!parse_shape(value_of(header, "shape"), &array->shape))
         return xl_fail(XL_BAD_INPUT, "%s has a damaged shape, or more than %d dimensions", path,
                        XL_MAX_RANK);

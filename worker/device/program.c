@@ -28,8 +28,8 @@ xl_status xl_walk_program(const xl_program *program, xl_reducer *reducer, xl_cal
     return XL_OK;
 }
 
-xl_status xl_prepare_routines(xl_program *program, xl_status (*prepare)(void *context, xl_call *call),
-                              void *context) {
+xl_status xl_prepare_routines(xl_program *program,
+                              xl_status (*prepare)(void *context, xl_call *call), void *context) {
     for (int i = 0; i < program->calls.count; i++) {
         xl_call *call = program->calls.items[i];
         const xl_status status = call->kind == XL_CALL_ROUTINE ? prepare(context, call) : XL_OK;

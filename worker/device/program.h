@@ -5,7 +5,12 @@
 #include "worker/device/kernels/list.h"
 #include "worker/device/routines.h"
 
-typedef enum { XL_CALL_KERNEL, XL_CALL_ROUTINE, XL_CALL_START_SUM, XL_CALL_FINISH_SUMS } xl_call_kind;
+typedef enum {
+    XL_CALL_KERNEL,
+    XL_CALL_ROUTINE,
+    XL_CALL_START_SUM,
+    XL_CALL_FINISH_SUMS
+} xl_call_kind;
 typedef enum { XL_EVERY_PASS, XL_FIRST_PASS, XL_LAST_PASS } xl_call_time;
 
 typedef struct {
@@ -38,5 +43,5 @@ xl_status xl_walk_program(const xl_program *program, xl_reducer *reducer, xl_cal
                           void *context);
 
 // Has `prepare` make the plan of each routine, and names the layer if it cannot.
-xl_status xl_prepare_routines(xl_program *program, xl_status (*prepare)(void *context, xl_call *call),
-                              void *context);
+xl_status xl_prepare_routines(xl_program *program,
+                              xl_status (*prepare)(void *context, xl_call *call), void *context);

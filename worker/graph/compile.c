@@ -21,8 +21,8 @@ static void reserve_buffers(xl_step *step) {
     lowering->metrics_offset = lowering->statistics_offset + graph->statistics;
     const size_t sum_bytes = (lowering->metrics_offset + graph->metric_sums) * sizeof(float);
     lowering->sums = xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes);
-    lowering->totals =
-        step->shape.passes > 1 ? xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes) : lowering->sums;
+    lowering->totals = step->shape.passes > 1 ? xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes)
+                                              : lowering->sums;
 }
 
 static void emit_fetch(xl_step *step) {
@@ -85,8 +85,9 @@ static xl_buffer *emit_gradient_squares(xl_lowering *lowering) {
     const int64_t row_length = xl_round_up(xl_divide_up(count, 2048), 4096);
     const int64_t rows = xl_divide_up(count, row_length);
     xl_buffer *squares = xl_scratch(lowering, rows, XL_F32);
-    xl_sum_squares_args *args = XL_EMIT(lowering, sum_squares, XL_F32, xl_row_grid(rows, row_length),
-                                        .count = count, .row_length = row_length);
+    xl_sum_squares_args *args =
+        XL_EMIT(lowering, sum_squares, XL_F32, xl_row_grid(rows, row_length), .count = count,
+                .row_length = row_length);
     xl_bind(lowering, &args->values, lowering->totals);
     xl_bind(lowering, &args->sums, squares);
     return squares;

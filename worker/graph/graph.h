@@ -60,7 +60,7 @@ typedef struct {
     bool training;
     bool batch_spans_ranks; // each rank's pass is a part of one batch, not a micro-batch of its own
     bool has_rank_statistics; // some op looks at one rank's part of the batch alone
-    const char *scope;      // the dotted name of the layer being built
+    const char *scope;        // the dotted name of the layer being built
 
     XL_LIST(xl_op *) ops;
     XL_LIST(xl_tensor *) variable_tensors; // by the variable's index

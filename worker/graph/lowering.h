@@ -30,20 +30,20 @@ struct xl_lowering {
 void *xl_emit_call(xl_lowering *lowering, xl_call call, size_t args_bytes);
 
 // Each returns the call's arguments. Those that are not pointers follow as designated initialisers.
-#define XL_EMIT(lowering, name, type, area, ...)                                                 \
-    ((xl_##name##_args *)xl_emit_call(lowering,                                                  \
-                                      (xl_call){.kind = XL_CALL_KERNEL,                          \
-                                                .id = XL_KERNEL_##name,                          \
-                                                .dtype = (type),                                 \
-                                                .grid = (area),                                  \
-                                                .args = &(xl_##name##_args){__VA_ARGS__}},       \
+#define XL_EMIT(lowering, name, type, area, ...)                                           \
+    ((xl_##name##_args *)xl_emit_call(lowering,                                            \
+                                      (xl_call){.kind = XL_CALL_KERNEL,                    \
+                                                .id = XL_KERNEL_##name,                    \
+                                                .dtype = (type),                           \
+                                                .grid = (area),                            \
+                                                .args = &(xl_##name##_args){__VA_ARGS__}}, \
                                       sizeof(xl_##name##_args)))
-#define XL_EMIT_ROUTINE(lowering, name, type, ...)                                               \
-    ((xl_##name##_args *)xl_emit_call(lowering,                                                  \
-                                      (xl_call){.kind = XL_CALL_ROUTINE,                         \
-                                                .id = XL_ROUTINE_##name,                         \
-                                                .dtype = (type),                                 \
-                                                .args = &(xl_##name##_args){__VA_ARGS__}},       \
+#define XL_EMIT_ROUTINE(lowering, name, type, ...)                                         \
+    ((xl_##name##_args *)xl_emit_call(lowering,                                            \
+                                      (xl_call){.kind = XL_CALL_ROUTINE,                   \
+                                                .id = XL_ROUTINE_##name,                   \
+                                                .dtype = (type),                           \
+                                                .args = &(xl_##name##_args){__VA_ARGS__}}, \
                                       sizeof(xl_##name##_args)))
 
 // `field` is a pointer in the arguments of the latest call. A NULL buffer leaves it NULL.

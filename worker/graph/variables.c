@@ -55,7 +55,8 @@ void xl_lay_out_variables(xl_variables *variables) {
     variables->parameter_floats = lay_out(variables, false, 0);
     variables->rounded->bytes =
         variables->parameter_floats * xl_dtype_bytes(variables->compute_dtype);
-    variables->values->bytes = lay_out(variables, true, variables->parameter_floats) * sizeof(float);
+    variables->values->bytes =
+        lay_out(variables, true, variables->parameter_floats) * sizeof(float);
 }
 
 int64_t xl_count_parameters(const xl_variables *variables) {

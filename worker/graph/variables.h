@@ -13,15 +13,15 @@ typedef struct {
 } xl_initial_values;
 
 typedef struct {
-    const char *name; // PyTorch's
-    xl_shape shape;   // PyTorch's
-    xl_dtype dtype;   // XL_F32 (the default), or XL_I64 for a counter
+    const char *name;   // PyTorch's
+    xl_shape shape;     // PyTorch's
+    xl_dtype dtype;     // XL_F32 (the default), or XL_I64 for a counter
     int64_t interleave; // as a tensor's
     bool is_buffer;     // state that no optimizer updates
     xl_initial_values initial;
 
-    int index;          // in order of creation
-    int64_t offset;     // in floats
+    int index;      // in order of creation
+    int64_t offset; // in floats
     xl_buffer *values;
     xl_buffer *rounded; // in the compute type; the same as `values` in fp32
 } xl_variable;

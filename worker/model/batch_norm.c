@@ -12,8 +12,9 @@ static const xl_option options[] = {
     XL_INTEGER(batch_norm, num_features, "Inferred; checked if given", .range = XL_POSITIVE,
                .neutral = true),
     XL_NUMBER(batch_norm, eps, "Added to the variance", .range = "(0, inf)", .fallback = "1e-5"),
-    XL_NUMBER(batch_norm, momentum, "Share of each step in the running statistics; null averages all",
-              .range = "[0, 1]", .fallback = "0.1", .nullable = true),
+    XL_NUMBER(batch_norm, momentum,
+              "Share of each step in the running statistics; null averages all", .range = "[0, 1]",
+              .fallback = "0.1", .nullable = true),
     XL_FLAG(batch_norm, affine, "Learns a weight and a bias", .fallback = "true"),
     XL_FLAG(batch_norm, track_running_stats, "Keeps running statistics for evaluation",
             .fallback = "true"),
@@ -44,7 +45,8 @@ static xl_status normalise(const batch_norm *self, xl_graph *graph, xl_tensor **
         settings.running_mean = per_channel(graph, "running_mean", channels, 0, true);
         settings.running_variance = per_channel(graph, "running_var", channels, 1, true);
         settings.batches_tracked = xl_graph_variable(
-            graph, (xl_variable){.name = "num_batches_tracked", .dtype = XL_I64, .is_buffer = true});
+            graph,
+            (xl_variable){.name = "num_batches_tracked", .dtype = XL_I64, .is_buffer = true});
     }
     *x = xl_op_batch_norm(graph, *x, &settings);
     return XL_OK;

@@ -6,7 +6,8 @@
 
 extern const xl_kind xl_layer_kind;
 
-// Called once for the training graph and once for the evaluation graph; replaces `x` with the output.
+// Called once for the training graph and once for the evaluation graph; replaces `x` with the
+// output.
 typedef xl_status xl_layer_builder(const void *self, xl_graph *graph, xl_tensor **x);
 
 typedef struct {

@@ -10,8 +10,8 @@ typedef struct {
 
 static const xl_option options[] = {
     XL_LEARNING_RATE("1e-3"),
-    XL_NUMBERS(adamw, betas, "Decay of the first and second moments", .length = 2, .range = "[0, 1)",
-               .fallback = "[0.9, 0.999]"),
+    XL_NUMBERS(adamw, betas, "Decay of the first and second moments", .length = 2,
+               .range = "[0, 1)", .fallback = "[0.9, 0.999]"),
     XL_NUMBER(adamw, eps, "Added to the denominator", .range = XL_NOT_NEGATIVE, .fallback = "1e-8"),
     XL_NUMBER(adamw, weight_decay, "Decoupled decay", .range = XL_NOT_NEGATIVE, .fallback = "0.01"),
     XL_FLAG(adamw, amsgrad, "Divides by the largest second moment so far", .fallback = "false"),

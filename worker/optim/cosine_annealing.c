@@ -10,8 +10,8 @@ typedef struct {
 } cosine_annealing;
 
 static const xl_option options[] = {
-    XL_INTEGER(cosine_annealing, T_max, "When the lowest rate is reached; the run's end if left out",
-               .range = XL_POSITIVE),
+    XL_INTEGER(cosine_annealing, T_max,
+               "When the lowest rate is reached; the run's end if left out", .range = XL_POSITIVE),
     XL_NUMBER(cosine_annealing, eta_min, "The lowest rate", .range = XL_NOT_NEGATIVE,
               .fallback = "0"),
     XL_SCHEDULER_OPTIONS,

@@ -14,11 +14,12 @@ typedef struct {
     bool maximize, foreach, fused, capturable, differentiable;
 } xl_optimizer;
 
-#define XL_LEARNING_RATE(default_rate) \
-    XL_NUMBER(xl_optimizer, lr, "Learning rate", .range = XL_NOT_NEGATIVE, .fallback = (default_rate))
-#define XL_OPTIMIZER_OPTIONS                                                               \
-    XL_FLAG(xl_optimizer, maximize, "Climbs the loss instead", .fallback = "false"),       \
-        XL_NO_EFFECT(xl_optimizer, foreach), XL_NO_EFFECT(xl_optimizer, fused),            \
+#define XL_LEARNING_RATE(default_rate)                                     \
+    XL_NUMBER(xl_optimizer, lr, "Learning rate", .range = XL_NOT_NEGATIVE, \
+              .fallback = (default_rate))
+#define XL_OPTIMIZER_OPTIONS                                                         \
+    XL_FLAG(xl_optimizer, maximize, "Climbs the loss instead", .fallback = "false"), \
+        XL_NO_EFFECT(xl_optimizer, foreach), XL_NO_EFFECT(xl_optimizer, fused),      \
         XL_NO_EFFECT(xl_optimizer, capturable), XL_NO_EFFECT(xl_optimizer, differentiable)
 
 typedef struct {

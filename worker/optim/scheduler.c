@@ -7,8 +7,9 @@ const xl_kind xl_scheduler_kind = {"scheduler"};
 
 xl_status xl_require_interval(const xl_scheduler *scheduler, const char *option) {
     if (xl_option_given(scheduler, option) && !xl_option_given(scheduler, "interval"))
-        return xl_fail_option(scheduler, option,
-                              "could count steps or epochs: add `interval: step` or `interval: epoch`");
+        return xl_fail_option(
+            scheduler, option,
+            "could count steps or epochs: add `interval: step` or `interval: epoch`");
     return XL_OK;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     int interval;
 } xl_scheduler;
 
-#define XL_SCHEDULER_OPTIONS                                                         \
+#define XL_SCHEDULER_OPTIONS                                                            \
     XL_CHOICE(xl_scheduler, interval, "The unit of its counts; required if it has one", \
               .words = XL_WORDS("step", "epoch"), .fallback = "step")
 

@@ -8,7 +8,8 @@
 
 static xl_ticket *write_ticket(const xl_phase *phase, int64_t batch) {
     xl_ticket *ticket = xl_next_ticket(phase->step);
-    xl_assign_batch(&phase->batching, batch, ticket->passes, xl_ticket_samples(phase->step, ticket));
+    xl_assign_batch(&phase->batching, batch, ticket->passes,
+                    xl_ticket_samples(phase->step, ticket));
     return ticket;
 }
 

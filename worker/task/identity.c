@@ -9,7 +9,8 @@
 #include "core/describe.h"
 
 // Data enters by content, never by path, so that a run can be staged anywhere.
-static xl_status add_fingerprint(const xl_session *session, const xl_phase *phase, json_t *identity) {
+static xl_status add_fingerprint(const xl_session *session, const xl_phase *phase,
+                                 json_t *identity) {
     const xl_samples *samples = &phase->batch.samples;
     const uint64_t mine =
         xl_array_fingerprint(&samples->targets, xl_array_fingerprint(&samples->inputs, 0));
@@ -18,10 +19,9 @@ static xl_status add_fingerprint(const xl_session *session, const xl_phase *phas
     const uint64_t *all = gathered;
     for (int rank = 1; rank < xl_world()->size; rank++)
         if (all[rank] != all[0])
-            return xl_world_fail_together(
-                xl_fail_option(phase->batch.dataset, NULL,
-                               "rank %d reads other data than rank 0: give every host the same files",
-                               rank));
+            return xl_world_fail_together(xl_fail_option(
+                phase->batch.dataset, NULL,
+                "rank %d reads other data than rank 0: give every host the same files", rank));
     json_object_set_new(identity, xl_format(session->arena, "%s data", phase->name),
                         json_sprintf("%016" PRIx64, mine));
     return XL_OK;

@@ -49,7 +49,8 @@ xl_status xl_open_recorder(const xl_session *session, const xl_run_folder *folde
     return XL_OK;
 }
 
-static void add_report(window *batches, const xl_phase *phase, int64_t index, const xl_report *report) {
+static void add_report(window *batches, const xl_phase *phase, int64_t index,
+                       const xl_report *report) {
     for (int i = 0; i < phase->graph->metric_sums; i++)
         batches->sums[i] += report->sums[i];
     batches->samples += xl_batch_rows(&phase->batching, index);
@@ -58,9 +59,9 @@ static void add_report(window *batches, const xl_phase *phase, int64_t index, co
 // A metric that counted nothing is left out. JSON has no NaN, so one that is not finite is null.
 static json_t *close_window(const xl_recorder *self, const xl_phase *phase, window *batches) {
     const int64_t epoch = xl_max(self->steps - 1, 0) / self->session->length.steps_per_epoch;
-    json_t *row = json_pack("{sI sI sI sf}", "step", (json_int_t)self->steps, "epoch",
-                            (json_int_t)epoch, "samples", (json_int_t)self->samples, "time",
-                            xl_seconds() - self->started);
+    json_t *row =
+        json_pack("{sI sI sI sf}", "step", (json_int_t)self->steps, "epoch", (json_int_t)epoch,
+                  "samples", (json_int_t)self->samples, "time", xl_seconds() - self->started);
     for (int i = 0; i < phase->graph->metrics.count; i++) {
         const xl_metric *metric = &phase->graph->metrics.items[i];
         if (batches->sums[metric->count] == 0)
@@ -102,9 +103,10 @@ xl_status xl_record_step(xl_recorder *self, int64_t step, const xl_report *repor
     if (self->steps % experiment->trainer->log_every_n_steps != 0 && !last)
         return XL_OK;
     json_t *row = close_window(self, &session->train, &self->train);
-    json_object_set_new(row, "train/lr",
-                        json_real(xl_learning_rate(experiment->lr_scheduler,
-                                                   experiment->optimizer->lr, step, session->length)));
+    json_object_set_new(
+        row, "train/lr",
+        json_real(xl_learning_rate(experiment->lr_scheduler, experiment->optimizer->lr, step,
+                                   session->length)));
     json_object_set_new(row, "perf/samples_per_s", json_real(speed));
     self->window_started = self->last_step_ended;
     return write_row(self, row, last);

@@ -13,7 +13,8 @@ static void append_unique(json_t *list, const char *text) {
     json_array_append_new(list, json_string(text));
 }
 
-static json_t *hyperparameters(const xl_session *session, json_t *config, const xl_rank_info *ranks) {
+static json_t *hyperparameters(const xl_session *session, json_t *config,
+                               const xl_rank_info *ranks) {
     xl_arena *arena = session->arena;
     json_t *hosts = json_array();
     json_t *devices = json_array();
@@ -24,12 +25,12 @@ static json_t *hyperparameters(const xl_session *session, json_t *config, const 
     const json_int_t parameters = xl_count_parameters(session->variables);
     json_t *flat = xl_own_json(arena, json_object());
     xl_flatten(arena, "", config, flat);
-    json_object_update_new(
-        flat, json_pack("{sI sI si si si so so ss ss}", "model/params_total", parameters,
-                        "model/params_trainable", parameters, "model/params_not_trainable", 0,
-                        "world_size", xl_world()->size, "threads", ranks[0].threads, "hosts", hosts,
-                        "devices", devices, "versions/explaunch", XL_VERSION, "versions/mpi",
-                        xl_mpi_version(arena)));
+    json_object_update_new(flat, json_pack("{sI sI si si si so so ss ss}", "model/params_total",
+                                           parameters, "model/params_trainable", parameters,
+                                           "model/params_not_trainable", 0, "world_size",
+                                           xl_world()->size, "threads", ranks[0].threads, "hosts",
+                                           hosts, "devices", devices, "versions/explaunch",
+                                           XL_VERSION, "versions/mpi", xl_mpi_version(arena)));
     const char *library = NULL;
     json_t *version = NULL;
     json_object_foreach (session->device->versions, library, version)
@@ -50,7 +51,8 @@ xl_status xl_write_run_header(const xl_run_folder *folder, const xl_session *ses
     json_object_set_new(config, "resume", json_true());
     XL_TRY(xl_set_run_status(folder, "running"));
     XL_TRY(xl_replace_file(xl_run_file(folder, "config.yaml"), xl_write_yaml, config));
-    XL_TRY(xl_save_json(xl_run_file(folder, "hparams.json"), hyperparameters(session, config, ranks)));
+    XL_TRY(
+        xl_save_json(xl_run_file(folder, "hparams.json"), hyperparameters(session, config, ranks)));
     const char *log_path = xl_run_file(folder, "train.log");
     FILE *log = fopen(log_path, "ae");
     if (!log)

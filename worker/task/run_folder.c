@@ -25,8 +25,9 @@ static xl_status read_record(xl_arena *arena, const char *path, json_t **identit
     json_t *record = xl_own_json(arena, json_load_file(path, 0, &error));
     int format = 0;
     const char *status = "";
-    if (!record || json_unpack_ex(record, &error, 0, "{si ss so}", "format", &format, "status",
-                                  &status, "identity", identity) != 0 ||
+    if (!record ||
+        json_unpack_ex(record, &error, 0, "{si ss so}", "format", &format, "status", &status,
+                       "identity", identity) != 0 ||
         !json_is_object(*identity))
         return xl_fail(XL_BAD_INPUT, "%s is damaged (%s): restore it, or set resume=false", path,
                        error.text);
@@ -48,7 +49,8 @@ static xl_status lock(const xl_run_folder *folder) {
         return xl_fail_errno(XL_BAD_INPUT, "cannot write to %s", folder->path);
     xl_arena_defer(folder->arena, close_lock, xl_duplicate(folder->arena, &file, sizeof file));
     if (flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return xl_fail(XL_BAD_INPUT, "another job is running in %s: wait for it, or set resume=false",
+        return xl_fail(XL_BAD_INPUT,
+                       "another job is running in %s: wait for it, or set resume=false",
                        folder->path);
     return XL_OK;
 }
@@ -67,14 +69,18 @@ static xl_status check_owner(xl_run_folder *folder) {
     if (!present)
         return XL_OK;
     if (strcmp(present, "run.json") != 0)
-        return xl_fail(XL_BAD_INPUT, "%s is not a run folder, and its %s would be overwritten: "
-                                     "choose another output_dir", folder->path, present);
+        return xl_fail(XL_BAD_INPUT,
+                       "%s is not a run folder, and its %s would be overwritten: "
+                       "choose another output_dir",
+                       folder->path, present);
     json_t *stored = NULL;
     XL_TRY(read_record(folder->arena, xl_run_file(folder, present), &stored, &folder->finished));
     const char *changes = xl_identity_changes(folder->arena, stored, folder->identity);
     if (*changes)
-        return xl_fail(XL_BAD_INPUT, "%s holds another experiment: choose another output_dir, or "
-                                     "set it to null. The differences:%s", folder->path, changes);
+        return xl_fail(XL_BAD_INPUT,
+                       "%s holds another experiment: choose another output_dir, or "
+                       "set it to null. The differences:%s",
+                       folder->path, changes);
     return XL_OK;
 }
 

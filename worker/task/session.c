@@ -31,7 +31,8 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
 }
 
 static void compile_phase(const xl_session *session, xl_phase *phase) {
-    phase->step = xl_compile_step(phase->graph, xl_batching_shape(&phase->batching), session->device);
+    phase->step =
+        xl_compile_step(phase->graph, xl_batching_shape(&phase->batching), session->device);
     if (phase->graph->training)
         xl_emit_update(session->experiment->optimizer, &phase->step->lowering);
     xl_plan_step(phase->step);

@@ -22,6 +22,7 @@ typedef struct {
 } xl_session;
 
 // Reads the data, checks shapes and compiles the steps. Takes no device memory; not collective.
-xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device, xl_session *session);
+xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
+                             xl_session *session);
 // Collective. Takes the memory, sets the initial weights and connects the ranks.
 xl_status xl_load_session(xl_session *session);

@@ -32,7 +32,8 @@ void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const 
     const int size = xl_world()->size;
     const char *threads = "";
     if (session->device->backend->shares_host_memory)
-        threads = xl_format(session->arena, " x %d thread%s", ranks[0].threads, plural(ranks[0].threads));
+        threads =
+            xl_format(session->arena, " x %d thread%s", ranks[0].threads, plural(ranks[0].threads));
     xl_log("Run %s in %s", experiment->name, folder);
     log_layers(session);
     xl_log("%d rank%s%s on %s, %s, %s for each rank", size, plural(size), threads, ranks[0].device,

@@ -22,7 +22,8 @@ static xl_status begin_run(const xl_session *session, json_t *identity, const xl
                            xl_run_folder *folder) {
     XL_TRY(xl_claim_run_folder(session->arena, session->experiment, identity, folder));
     if (folder->finished) {
-        xl_log("This run is already finished: %s\nTo train it again, add resume=false", folder->path);
+        xl_log("This run is already finished: %s\nTo train it again, add resume=false",
+               folder->path);
         return XL_OK;
     }
     if (xl_file_exists(xl_run_file(folder, "run.json")))

@@ -22,7 +22,8 @@ struct xl_executable {
     const xl_program *program;
 };
 
-// Decaying optimizer state drifts into denormals, which are many times slower and make no difference.
+// Decaying optimizer state drifts into denormals, which are many times slower and make no
+// difference.
 static void flush_denormals(void) {
 #ifdef __x86_64__
     const unsigned flush_results = 0x8000;
@@ -64,8 +65,9 @@ static xl_status available_memory(xl_device *device, double *bytes) {
 static xl_status allocate(xl_device *device, xl_memory_kind kind, size_t bytes,
                           const void *constant, void **address) {
     *address = (void *)constant;
-    return kind == XL_CONSTANT_MEMORY ? XL_OK
-                                      : xl_allocate_pages(device->arena, bytes, "the step", address);
+    return kind == XL_CONSTANT_MEMORY
+               ? XL_OK
+               : xl_allocate_pages(device->arena, bytes, "the step", address);
 }
 
 static xl_status copy(xl_device *device, void *destination, const void *source, size_t bytes) {

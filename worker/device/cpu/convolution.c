@@ -10,10 +10,13 @@ static const struct {
     } input, weight, output;
 } roles[] = {
     [XL_WRITES_OUTPUT] = {{0, DNNL_ARG_SRC}, {1, DNNL_ARG_WEIGHTS}, {WRITTEN, DNNL_ARG_DST}},
-    [XL_WRITES_INPUT] = {{WRITTEN, DNNL_ARG_DIFF_SRC}, {1, DNNL_ARG_WEIGHTS}, {0, DNNL_ARG_DIFF_DST}},
-    [XL_WRITES_WEIGHT] = {{0, DNNL_ARG_SRC}, {WRITTEN, DNNL_ARG_DIFF_WEIGHTS}, {1, DNNL_ARG_DIFF_DST}},
+    [XL_WRITES_INPUT] = {{WRITTEN, DNNL_ARG_DIFF_SRC},
+                         {1, DNNL_ARG_WEIGHTS},
+                         {0, DNNL_ARG_DIFF_DST}},
+    [XL_WRITES_WEIGHT] = {{0, DNNL_ARG_SRC},
+                          {WRITTEN, DNNL_ARG_DIFF_WEIGHTS},
+                          {1, DNNL_ARG_DIFF_DST}},
 };
-
 
 static dnnl_status_t describe(const void *arguments, const xl_dnnl_layout *layouts,
                               const_dnnl_primitive_attr_t attributes, dnnl_engine_t engine,

@@ -4,19 +4,19 @@
 #include "worker/device/cpu/kernel_table.h"
 
 // The copy of the arguments lets the compiler see that the kernel's stores cannot change them.
-#define DEFINE_KERNEL(name)                                            \
-    static void run_##name(const void *arguments, const xl_tile *at) { \
+#define DEFINE_KERNEL(name)                                                 \
+    static void run_##name(const void *arguments, const xl_tile *at) {      \
         const xl_##name##_args args = *(const xl_##name##_args *)arguments; \
-        const xl_pass pass = *at->pass;                                \
-        xl_tile tile = *at;                                            \
-        tile.pass = &pass;                                             \
-        if (tile.dtype == XL_BF16) {                                   \
-            tile.dtype = XL_BF16;                                      \
-            xl_##name##_kernel(&args, tile);                           \
-        } else {                                                       \
-            tile.dtype = XL_F32;                                       \
-            xl_##name##_kernel(&args, tile);                           \
-        }                                                              \
+        const xl_pass pass = *at->pass;                                     \
+        xl_tile tile = *at;                                                 \
+        tile.pass = &pass;                                                  \
+        if (tile.dtype == XL_BF16) {                                        \
+            tile.dtype = XL_BF16;                                           \
+            xl_##name##_kernel(&args, tile);                                \
+        } else {                                                            \
+            tile.dtype = XL_F32;                                            \
+            xl_##name##_kernel(&args, tile);                                \
+        }                                                                   \
     }
 XL_KERNELS(DEFINE_KERNEL)
 

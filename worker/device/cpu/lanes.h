@@ -69,8 +69,10 @@ XL_INLINE xl_words xl_read_words(const void *address, int width, int count) {
     }
     xl_halves halves;
     xl_octets octets;
-    memcpy(width == 4 ? (void *)&words : width == 2 ? (void *)&halves : (void *)&octets, address,
-           (size_t)width * XL_LANES);
+    memcpy(width == 4   ? (void *)&words
+           : width == 2 ? (void *)&halves
+                        : (void *)&octets,
+           address, (size_t)width * XL_LANES);
     return width == 4   ? words
            : width == 2 ? __builtin_convertvector(halves, xl_words)
                         : __builtin_convertvector(octets, xl_words);

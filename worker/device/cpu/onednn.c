@@ -168,8 +168,9 @@ xl_status xl_dnnl_plan(xl_dnnl *library, xl_call *call, const xl_dnnl_operand *o
                                  operands[i].any_layout, &layouts[i]));
     dnnl_primitive_attr_t attributes = NULL;
     XL_TRY(create_attributes(arena, relu, &attributes));
-    XL_TRY(dnnl_status(describe(call->args, layouts, attributes, library->engine, &self->descriptor),
-                       "choice of a primitive"));
+    XL_TRY(
+        dnnl_status(describe(call->args, layouts, attributes, library->engine, &self->descriptor),
+                    "choice of a primitive"));
     DNNL(dnnl_primitive_create(&self->primitive, self->descriptor));
     for (int i = 0; i < XL_DNNL_OPERANDS; i++)
         if (operands[i].argument)

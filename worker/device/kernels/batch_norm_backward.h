@@ -87,17 +87,17 @@ XL_KERNEL(batch_norm_backward) {
         XL_FOR_COLUMNS (span, tile) {
             const xl_channel_norm norm = xl_load_norm(args->table, channels, span);
             const xl_pack x = xl_load(tile.dtype, args->x, row * channels, span);
-            xl_pack gradient =
-                args->winners
-                    ? xl_unpool(&args->pool, cover, tile.dtype, args->dy, args->winners, span)
-                    : xl_load(tile.dtype, args->dy, row * channels, span);
+            xl_pack gradient = args->winners ? xl_unpool(&args->pool, cover, tile.dtype, args->dy,
+                                                         args->winners, span)
+                                             : xl_load(tile.dtype, args->dy, row * channels, span);
             if (args->relu)
                 gradient = xl_relu_gradient(xl_normalize(norm, x), gradient);
             const xl_pack through_statistics =
                 xl_load(XL_F32, args->totals, 0, span) +
                 xl_load(XL_F32, args->totals, channels, span) * (x - norm.mean);
             const xl_pack dx = (gradient - through_statistics * share) * norm.scale;
-            xl_store(tile.dtype, args->dx, row * channels, span, row < used_rows ? dx : xl_splat(0));
+            xl_store(tile.dtype, args->dx, row * channels, span,
+                     row < used_rows ? dx : xl_splat(0));
         }
     }
 }

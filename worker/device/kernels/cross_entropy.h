@@ -64,7 +64,8 @@ XL_KERNEL(cross_entropy) {
             numerators = numerators + xl_zero_unless(inside, xl_softmax_numerator(logit));
             masses = masses + mass;
             products = products + mass * logit;
-            choices = xl_select(inside & (logit == xl_splat(0)) & (choice > choices), choice, choices);
+            choices =
+                xl_select(inside & (logit == xl_splat(0)) & (choice > choices), choice, choices);
         }
         const float denominator = xl_row_sum(numerators);
         const float total_mass = xl_row_sum(masses);

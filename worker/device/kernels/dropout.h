@@ -24,8 +24,8 @@ XL_KERNEL(dropout) {
             // A fixed count and a plain array let the compiler draw all lanes at once.
             float draws[XL_LANES];
             for (int lane = 0; lane < XL_LANES; lane++)
-                draws[lane] = xl_unit_interval(
-                    xl_random_word(draw, (uint32_t)xl_logical_index(args->order, span.first + lane)));
+                draws[lane] = xl_unit_interval(xl_random_word(
+                    draw, (uint32_t)xl_logical_index(args->order, span.first + lane)));
             xl_pack chance;
             memcpy(&chance, draws, sizeof chance);
             const xl_pack x = xl_load(tile.dtype, args->x, row * args->width, span);

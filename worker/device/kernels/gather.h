@@ -7,7 +7,7 @@ enum { XL_NO_LABEL = INT32_MIN }; // on spare rows
 
 // Grid: (batch x channels) x plane.
 typedef struct {
-    const void *source; // [dataset, channels, plane]
+    const void *source;    // [dataset, channels, plane]
     xl_dtype source_dtype; // XL_U8 or XL_F32
     const float *affine;   // [channels, 2]: subtracted from the stored value, then multiplied
     const int64_t *samples;

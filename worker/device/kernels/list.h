@@ -12,30 +12,30 @@
 #include "worker/device/kernels/sgd.h"
 #include "worker/device/kernels/step_control.h"
 
-#define XL_KERNELS(X)          \
-    X(fetch_ticket)            \
-    X(accumulate)              \
-    X(sum_squares)             \
-    X(report)                  \
-    X(gather_inputs)           \
-    X(gather_labels)           \
-    X(add)                     \
-    X(widen)                   \
-    X(transpose)               \
-    X(epilogue)                \
-    X(epilogue_backward)       \
-    X(dropout)                 \
-    X(max_pool)                \
-    X(max_pool_backward)       \
-    X(batch_norm_moments)      \
-    X(batch_norm_coefficients) \
-    X(batch_norm_apply)        \
-    X(batch_norm_commit)       \
+#define XL_KERNELS(X)             \
+    X(fetch_ticket)               \
+    X(accumulate)                 \
+    X(sum_squares)                \
+    X(report)                     \
+    X(gather_inputs)              \
+    X(gather_labels)              \
+    X(add)                        \
+    X(widen)                      \
+    X(transpose)                  \
+    X(epilogue)                   \
+    X(epilogue_backward)          \
+    X(dropout)                    \
+    X(max_pool)                   \
+    X(max_pool_backward)          \
+    X(batch_norm_moments)         \
+    X(batch_norm_coefficients)    \
+    X(batch_norm_apply)           \
+    X(batch_norm_commit)          \
     X(batch_norm_gradient_sums)   \
     X(batch_norm_gradient_totals) \
-    X(batch_norm_backward)     \
-    X(cross_entropy)           \
-    X(sgd)                     \
+    X(batch_norm_backward)        \
+    X(cross_entropy)              \
+    X(sgd)                        \
     X(adamw)
 
 #define XL_KERNEL_ID(name) XL_KERNEL_##name,

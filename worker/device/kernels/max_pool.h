@@ -132,7 +132,8 @@ XL_INLINE xl_pack xl_unpool(const xl_pool_shape *shape, xl_pool_cover cover, xl_
     for (int32_t i = cover.down.begin; i < cover.down.end; i++)
         for (int32_t j = cover.across.begin; j < cover.across.end; j++) {
             const int64_t offset =
-                (cover.first_output + (int64_t)i * shape->across.output.value + j) * shape->channels;
+                (cover.first_output + (int64_t)i * shape->across.output.value + j) *
+                shape->channels;
             const int32_t place =
                 (cover.padded_down - i * (int32_t)shape->down.stride.value) * shape->across.extent +
                 cover.padded_across - j * (int32_t)shape->across.stride.value;

@@ -17,7 +17,8 @@ XL_INLINE xl_pack xl_sgd_formula(const xl_sgd_scalars *scalars, xl_pack weight, 
                                  xl_pack *state) {
     gradient = gradient * scalars->sign + weight * scalars->weight_decay;
     state[0] = state[0] * scalars->momentum + gradient * scalars->gradient_share;
-    const xl_pack direction = scalars->nesterov ? gradient + state[0] * scalars->momentum : state[0];
+    const xl_pack direction =
+        scalars->nesterov ? gradient + state[0] * scalars->momentum : state[0];
     return weight - direction * scalars->rate;
 }
 XL_UPDATE_KERNEL(sgd)

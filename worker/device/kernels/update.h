@@ -19,27 +19,28 @@ typedef struct {
 #ifdef XL_LANES
 
 // Makes a kernel of xl_<name>_formula, which returns the new weight and updates `state` in place.
-#define XL_UPDATE_KERNEL(name)                                                                \
-    XL_KERNEL(name) {                                                                         \
-        if (args->control->frozen)                                                            \
-            return;                                                                           \
-        const float scale = args->control->gradient_scale;                                    \
-        const xl_##name##_scalars scalars = *(const xl_##name##_scalars *)args->scalars;      \
-        XL_FOR_ROWS (row, tile.row_begin, tile.row_end)                                       \
-            XL_FOR_COLUMNS (span, tile) {                                                     \
-                xl_pack state[XL_MAX_OPTIMIZER_SLOTS];                                        \
-                for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)                              \
-                    state[i] = args->slots[i] ? xl_load(XL_F32, args->slots[i], 0, span) : xl_splat(0); \
-                const xl_pack weight =                                                        \
-                    xl_##name##_formula(&scalars, xl_load(XL_F32, args->weights, 0, span),    \
+#define XL_UPDATE_KERNEL(name)                                                                    \
+    XL_KERNEL(name) {                                                                             \
+        if (args->control->frozen)                                                                \
+            return;                                                                               \
+        const float scale = args->control->gradient_scale;                                        \
+        const xl_##name##_scalars scalars = *(const xl_##name##_scalars *)args->scalars;          \
+        XL_FOR_ROWS (row, tile.row_begin, tile.row_end)                                           \
+            XL_FOR_COLUMNS (span, tile) {                                                         \
+                xl_pack state[XL_MAX_OPTIMIZER_SLOTS];                                            \
+                for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)                                  \
+                    state[i] =                                                                    \
+                        args->slots[i] ? xl_load(XL_F32, args->slots[i], 0, span) : xl_splat(0);  \
+                const xl_pack weight =                                                            \
+                    xl_##name##_formula(&scalars, xl_load(XL_F32, args->weights, 0, span),        \
                                         xl_load(XL_F32, args->gradient, 0, span) * scale, state); \
-                for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)                              \
-                    if (args->slots[i])                                                       \
-                        xl_store(XL_F32, args->slots[i], 0, span, state[i]);                  \
-                xl_store(XL_F32, args->weights, 0, span, weight);                             \
-                if (tile.dtype != XL_F32)                                                     \
-                    xl_store(tile.dtype, args->rounded, 0, span, weight);                     \
-            }                                                                                 \
+                for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)                                  \
+                    if (args->slots[i])                                                           \
+                        xl_store(XL_F32, args->slots[i], 0, span, state[i]);                      \
+                xl_store(XL_F32, args->weights, 0, span, weight);                                 \
+                if (tile.dtype != XL_F32)                                                         \
+                    xl_store(tile.dtype, args->rounded, 0, span, weight);                         \
+            }                                                                                     \
     }
 
 #endif

@@ -95,10 +95,9 @@ static void forward(xl_op *op, xl_lowering *lowering) {
         xl_bind(lowering, &args->picked, self->picked);
         return;
     }
-    xl_batch_norm_apply_args *args =
-        XL_EMIT(lowering, batch_norm_apply, x->dtype,
-                xl_matrix_grid(rows_of(self, x), self->group.channels), .group = self->group,
-                .relu = self->relu);
+    xl_batch_norm_apply_args *args = XL_EMIT(lowering, batch_norm_apply, x->dtype,
+                                             xl_matrix_grid(rows_of(self, x), self->group.channels),
+                                             .group = self->group, .relu = self->relu);
     xl_bind(lowering, &args->x, x->buffer);
     xl_bind(lowering, &args->table, self->table);
     xl_bind(lowering, &args->y, xl_output_buffer(lowering, op, x->buffer));
@@ -122,8 +121,8 @@ static xl_buffer *emit_gradient_totals(batch_norm_op *self, xl_lowering *lowerin
     xl_buffer *totals = xl_scratch(lowering, 2 * channels, XL_F32);
     xl_buffer *weight_gradient = xl_gradient_buffer(lowering, inputs[WEIGHT], NULL);
     xl_buffer *bias_gradient = xl_gradient_buffer(lowering, inputs[BIAS], NULL);
-    xl_batch_norm_gradient_totals_args *args = XL_EMIT(lowering, batch_norm_gradient_totals, XL_F32,
-                                                       xl_partials_grid(grid), .channels = channels);
+    xl_batch_norm_gradient_totals_args *args = XL_EMIT(
+        lowering, batch_norm_gradient_totals, XL_F32, xl_partials_grid(grid), .channels = channels);
     xl_bind(lowering, &args->partials, partials);
     xl_bind(lowering, &args->table, self->table);
     xl_bind(lowering, &args->totals, totals);

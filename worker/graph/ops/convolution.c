@@ -19,9 +19,9 @@ static xl_convolution_args *emit(const convolution_op *self, xl_lowering *loweri
 
 static void forward(xl_op *op, xl_lowering *lowering) {
     const convolution_op *self = (convolution_op *)op;
-    xl_convolution_args *args =
-        emit(self, lowering, XL_WRITES_OUTPUT, op->inputs[XL_PRODUCT_X]->buffer,
-             xl_rounded_values(op->inputs[XL_PRODUCT_WEIGHT]), xl_output_buffer(lowering, op, NULL));
+    xl_convolution_args *args = emit(
+        self, lowering, XL_WRITES_OUTPUT, op->inputs[XL_PRODUCT_X]->buffer,
+        xl_rounded_values(op->inputs[XL_PRODUCT_WEIGHT]), xl_output_buffer(lowering, op, NULL));
     args->epilogue.relu = self->product.relu;
     xl_bind(lowering, &args->epilogue.bias, xl_rounded_values(op->inputs[XL_PRODUCT_BIAS]));
 }
@@ -30,7 +30,8 @@ static void backward(xl_op *op, xl_lowering *lowering) {
     convolution_op *self = (convolution_op *)op;
     xl_tensor *x = op->inputs[XL_PRODUCT_X];
     xl_tensor *weight = op->inputs[XL_PRODUCT_WEIGHT];
-    xl_buffer *dy = xl_product_epilogue_backward(&self->product, lowering, self->shape.out_channels);
+    xl_buffer *dy =
+        xl_product_epilogue_backward(&self->product, lowering, self->shape.out_channels);
     xl_buffer *weight_gradient = xl_gradient_buffer(lowering, weight, NULL);
     if (weight_gradient)
         emit(self, lowering, XL_WRITES_WEIGHT, x->buffer, weight_gradient, dy);

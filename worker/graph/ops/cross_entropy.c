@@ -18,10 +18,9 @@ static void forward(xl_op *op, xl_lowering *lowering) {
     const int64_t classes = logits->shape.size[1];
     xl_buffer *scores = xl_scratch(lowering, rows * XL_SCORES, XL_F32);
     self->gradient = xl_gradient_buffer(lowering, logits, logits->buffer);
-    xl_cross_entropy_args *args =
-        XL_EMIT(lowering, cross_entropy, logits->dtype, xl_row_grid(rows, classes),
-                .classes = classes, .ignore_index = self->settings.ignore_index,
-                .smoothing = (float)self->settings.smoothing);
+    xl_cross_entropy_args *args = XL_EMIT(
+        lowering, cross_entropy, logits->dtype, xl_row_grid(rows, classes), .classes = classes,
+        .ignore_index = self->settings.ignore_index, .smoothing = (float)self->settings.smoothing);
     xl_bind(lowering, &args->logits, logits->buffer);
     xl_bind(lowering, &args->labels, op->inputs[LABELS]->buffer);
     if (self->settings.class_weights)

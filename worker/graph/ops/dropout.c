@@ -12,9 +12,9 @@ static void emit(const dropout_op *self, xl_lowering *lowering, xl_buffer *from,
     const xl_tensor *y = self->op.output;
     const int64_t width = xl_elements_from(y->shape, 1);
     xl_dropout_args *args =
-        XL_EMIT(lowering, dropout, y->dtype, xl_matrix_grid(y->shape.size[0], width), .width = width,
-                .order = xl_make_element_order(width, y->interleave), .stream = self->stream,
-                .probability = (float)self->probability,
+        XL_EMIT(lowering, dropout, y->dtype, xl_matrix_grid(y->shape.size[0], width),
+                .width = width, .order = xl_make_element_order(width, y->interleave),
+                .stream = self->stream, .probability = (float)self->probability,
                 .scale = self->probability < 1 ? (float)(1 / (1 - self->probability)) : 0);
     xl_bind(lowering, &args->x, from);
     xl_bind(lowering, &args->y, to);

@@ -5,7 +5,8 @@
 static void emit_backward(xl_lowering *lowering, xl_dtype dtype, xl_grid grid, xl_buffer *dy,
                           xl_buffer *y, xl_buffer *dx, xl_buffer *sums) {
     const bool two_stages = sums && grid.slabs > 1;
-    xl_buffer *partials = two_stages ? xl_scratch(lowering, grid.slabs * grid.columns, XL_F32) : sums;
+    xl_buffer *partials =
+        two_stages ? xl_scratch(lowering, grid.slabs * grid.columns, XL_F32) : sums;
     xl_epilogue_backward_args *args =
         XL_EMIT(lowering, epilogue_backward, dtype, grid, .width = grid.columns);
     xl_bind(lowering, &args->dy, dy);
@@ -49,8 +50,8 @@ static void forward(xl_op *self, xl_lowering *lowering) {
 static void backward(xl_op *self, xl_lowering *lowering) {
     const xl_tensor *y = self->output;
     xl_buffer *dx = xl_gradient_buffer(lowering, self->inputs[0], y->gradient);
-    emit_backward(lowering, y->dtype, xl_flat_grid(xl_elements(y->shape)), y->gradient, y->buffer, dx,
-                  NULL);
+    emit_backward(lowering, y->dtype, xl_flat_grid(xl_elements(y->shape)), y->gradient, y->buffer,
+                  dx, NULL);
     xl_add_gradient(lowering, self->inputs[0], dx);
 }
 

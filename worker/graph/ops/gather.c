@@ -21,9 +21,10 @@ static void gather_inputs(xl_op *op, xl_lowering *lowering) {
     const int64_t capacity = op->output->shape.size[0];
     const int64_t plane = xl_elements_from(op->output->shape, 1) / source->channels;
     xl_gather_inputs_args *args = XL_EMIT(
-        lowering, gather_inputs, op->output->dtype, xl_matrix_grid(capacity * source->channels, plane),
-        .source_dtype = source->values.dtype, .capacity = capacity, .plane = plane,
-        .channels = xl_make_divisor(source->channels), .channels_last = op->output->interleave > 1);
+        lowering, gather_inputs, op->output->dtype,
+        xl_matrix_grid(capacity * source->channels, plane), .source_dtype = source->values.dtype,
+        .capacity = capacity, .plane = plane, .channels = xl_make_divisor(source->channels),
+        .channels_last = op->output->interleave > 1);
     xl_bind(lowering, &args->source, upload(lowering, &source->values));
     xl_bind(lowering, &args->affine,
             upload(lowering, &(xl_array){XL_F32, XL_SHAPE(source->channels, 2), source->affine}));

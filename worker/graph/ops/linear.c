@@ -20,10 +20,9 @@ static void bind_operands(xl_lowering *lowering, xl_matmul_args *args, xl_buffer
 static void forward(xl_op *op, xl_lowering *lowering) {
     const sizes size = sizes_of(op);
     const xl_dtype dtype = op->output->dtype;
-    xl_matmul_args *args =
-        XL_EMIT_ROUTINE(lowering, matmul, dtype, .m = size.rows, .n = size.out, .k = size.in,
-                        .transpose_b = true, .c_dtype = dtype,
-                        .epilogue.relu = ((xl_product_op *)op)->relu);
+    xl_matmul_args *args = XL_EMIT_ROUTINE(lowering, matmul, dtype, .m = size.rows, .n = size.out,
+                                           .k = size.in, .transpose_b = true, .c_dtype = dtype,
+                                           .epilogue.relu = ((xl_product_op *)op)->relu);
     bind_operands(lowering, args, op->inputs[XL_PRODUCT_X]->buffer,
                   xl_rounded_values(op->inputs[XL_PRODUCT_WEIGHT]),
                   xl_output_buffer(lowering, op, NULL));
