@@ -11,6 +11,9 @@ typedef struct {
     xl_array inputs; // XL_U8 for images, whose 0..255 stand for 0..1; otherwise XL_F32
     xl_array targets;
     const char *targets_source; // for errors
+    // Set by datasets of token windows, whose two arrays then have shapes, [samples, length], but
+    // no data.
+    const struct xl_token_windows *tokens;
 } xl_samples;
 
 // The first member of every dataset's state.

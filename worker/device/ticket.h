@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-enum { XL_MAX_METRIC_SUMS = 60, XL_OPTIMIZER_SCALAR_BYTES = 128 };
+enum { XL_OPTIMIZER_SCALAR_BYTES = 128 };
 
 // One forward and backward pass of one rank.
 typedef struct {
@@ -17,6 +17,7 @@ typedef struct {
     int64_t rows;           // that hold samples; the rest are zeroed spares
     int64_t batch_rows;     // of the whole step, on all ranks
     int64_t index;          // among this rank's passes of the step
+    int64_t token_offset;   // in generation, the tokens that came before this pass's
 } xl_pass;
 
 // Followed by the dataset index of every row of every pass, as int64_t.
@@ -27,7 +28,8 @@ typedef struct {
 
 typedef struct {
     int32_t non_finite;
-    float sums[XL_MAX_METRIC_SUMS]; // over all ranks and passes
+    float gradient_norm; // of the mean gradient, before clipping
+    float sums[];        // the graph's metric sums, over all ranks and passes
 } xl_report;
 
 // Stays on the device between steps.

@@ -11,7 +11,8 @@ static void reserve_buffers(xl_step *step) {
     const size_t sample_bytes = step->shape.passes * step->shape.capacity * sizeof(int64_t);
     step->ticket = xl_heap_reserve(heap, XL_DEVICE_MEMORY, header_bytes + sample_bytes);
     step->ticket_ring = xl_heap_reserve(heap, XL_MAILBOX_MEMORY, slots * step->ticket->bytes);
-    step->report_ring = xl_heap_reserve(heap, XL_MAILBOX_MEMORY, slots * sizeof(xl_report));
+    step->report_ring = xl_heap_reserve(
+        heap, XL_MAILBOX_MEMORY, slots * (sizeof(xl_report) + graph->metric_sums * sizeof(float)));
     lowering->samples = xl_slice(heap, step->ticket, header_bytes, sample_bytes);
     lowering->optimizer_scalars =
         xl_slice(heap, step->ticket, offsetof(xl_ticket, optimizer), XL_OPTIMIZER_SCALAR_BYTES);
@@ -63,11 +64,31 @@ static int64_t first_incomplete(const xl_graph *graph) {
     return -1;
 }
 
+static void emit_forward(xl_lowering *lowering, xl_op *op) {
+    lowering->scope = op->scope;
+    op->type->forward(op, lowering);
+}
+
+// Runs a block's forward pass again, so that nothing of the first had to be kept until now.
+static void recompute_block_ending_at(xl_lowering *lowering, int last) {
+    xl_op *const *ops = lowering->graph->ops.items;
+    const int block = ops[last]->block;
+    if (!block || (last + 1 < lowering->graph->ops.count && ops[last + 1]->block == block))
+        return;
+    int first = last;
+    bool wanted = ops[last]->output->needs_gradient;
+    for (; first > 0 && ops[first - 1]->block == block; first--)
+        wanted |= ops[first - 1]->output->needs_gradient;
+    for (int i = first; i <= last && wanted; i++)
+        emit_forward(lowering, ops[i]);
+}
+
 // Reverse-mode differentiation. The last bucket is left for the caller, to carry the other sums.
 static void emit_backward(xl_lowering *lowering, xl_bucket_cutter *cutter) {
     const xl_graph *graph = lowering->graph;
     for (int i = graph->ops.count - 1; i >= 0; i--) {
         xl_op *op = graph->ops.items[i];
+        recompute_block_ending_at(lowering, i);
         lowering->scope = op->scope;
         if (op->output->needs_gradient && (op->output->gradient || op == graph->objective_op))
             op->type->backward(op, lowering);
@@ -97,10 +118,12 @@ static void emit_report(xl_step *step) {
     xl_lowering *lowering = &step->lowering;
     const xl_graph *graph = lowering->graph;
     xl_buffer *squares = graph->training ? emit_gradient_squares(lowering) : NULL;
-    const int64_t columns = squares ? (int64_t)(squares->bytes / sizeof(float)) : 1;
+    const int64_t square_count = squares ? (int64_t)(squares->bytes / sizeof(float)) : 0;
+    const xl_grid grid = xl_row_grid(1, xl_max(xl_max(square_count, graph->metric_sums), 1));
     xl_report_args *args =
-        XL_EMIT(lowering, report, XL_F32, xl_row_grid(1, columns), .sum_count = graph->metric_sums,
-                .loss_index = graph->objective.sum, .count_index = graph->objective.count,
+        XL_EMIT(lowering, report, XL_F32, grid, .square_count = square_count,
+                .sum_count = graph->metric_sums, .loss_index = graph->objective.sum,
+                .count_index = graph->objective.count, .max_norm = (float)graph->max_gradient_norm,
                 .slots = lowering->backend->steps_in_flight);
     xl_bind(lowering, &args->squares, squares);
     xl_bind(lowering, &args->sums,
@@ -119,15 +142,14 @@ xl_step *xl_compile_step(xl_graph *graph, xl_step_shape shape, xl_device *device
                               .program = &step->program,
                               .time = XL_FIRST_PASS,
                               .scope = "ticket"};
+    xl_drop_unused_ops(graph);
     xl_fuse(graph);
     reserve_buffers(step);
     emit_fetch(step);
 
     lowering->time = XL_EVERY_PASS;
-    for (int i = 0; i < graph->ops.count; i++) {
-        lowering->scope = graph->ops.items[i]->scope;
-        graph->ops.items[i]->type->forward(graph->ops.items[i], lowering);
-    }
+    for (int i = 0; i < graph->ops.count; i++)
+        emit_forward(lowering, graph->ops.items[i]);
     xl_bucket_cutter cutter = {.total = lowering->metrics_offset + graph->metric_sums};
     if (graph->training)
         emit_backward(lowering, &cutter);

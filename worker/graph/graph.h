@@ -6,7 +6,8 @@
 typedef struct xl_op xl_op;
 typedef struct xl_lowering xl_lowering;
 
-typedef struct {
+typedef struct xl_tensor xl_tensor;
+struct xl_tensor {
     xl_shape shape; // PyTorch's; the first size of a batch is the pass's capacity
     xl_dtype dtype;
     // C where each entry of the first dimension, [C, S] in PyTorch's order, is stored as [S, C];
@@ -16,12 +17,18 @@ typedef struct {
     bool needs_gradient;
     int uses;
     const xl_variable *variable;
+    xl_op *producer;
+    // Where the values are whole numbers from a dataset: the same as XL_I32, perhaps this tensor.
+    xl_tensor *ids;
+    int64_t largest_id;           // of an XL_I32 tensor, over the whole dataset
+    const char *largest_id_in;    // "sample 7 of FILE"
     xl_buffer *buffer, *gradient; // set while lowering
-} xl_tensor;
+};
 
 typedef struct {
     const char *name;
-    size_t size; // of the op's own struct, which starts with an xl_op
+    size_t size;  // of the op's own struct, which starts with an xl_op
+    bool is_sink; // it fills metric sums or host-visible memory, so is kept though no op reads it
     // Optional. Takes over the work of `next`, the only reader of this op's output, if it can.
     bool (*absorb)(xl_op *self, const xl_op *next);
     // Emits the calls that set output->buffer.
@@ -32,20 +39,25 @@ typedef struct {
     void (*commit)(xl_op *self, xl_lowering *lowering);
 } xl_op_type;
 
-enum { XL_MAX_OP_INPUTS = 6 };
+enum { XL_MAX_OP_INPUTS = 8 };
 
 struct xl_op {
     const xl_op_type *type;
     xl_tensor *inputs[XL_MAX_OP_INPUTS]; // any may be NULL
     xl_tensor *output;
     const char *scope;
+    int block; // that the backward pass recomputes; 0 for none
 };
 
-// One of the step's metric sums divided by another.
-typedef struct {
+// A figure made from the step's metric sums. It is left out while the sum at `count` is zero.
+typedef struct xl_metric xl_metric;
+struct xl_metric {
     const char *name;
     int sum, count;
-} xl_metric;
+    // Optional; by default sums[sum] / sums[count].
+    double (*compute)(const xl_metric *self, const double *sums);
+    const void *context; // for `compute`
+};
 
 // One line of the model summary.
 typedef struct {
@@ -61,6 +73,12 @@ typedef struct {
     bool batch_spans_ranks; // each rank's pass is a part of one batch, not a micro-batch of its own
     bool has_rank_statistics; // some op looks at one rank's part of the batch alone
     const char *scope;        // the dotted name of the layer being built
+
+    bool recomputes;          // blocks keep no activations for the backward pass
+    double max_gradient_norm; // infinity for no clipping
+    // In generation with a cache: each pass takes one token, and attention keeps this many. Else 0.
+    int64_t cache_length;
+    int block, blocks; // the one being built, and how many there are
 
     XL_LIST(xl_op *) ops;
     XL_LIST(xl_tensor *) variable_tensors; // by the variable's index
@@ -86,5 +104,11 @@ xl_tensor *xl_graph_variable(xl_graph *graph, xl_variable description);
 // The interleave of `shape` when its second dimension is stored last.
 int64_t xl_channels_last(xl_shape shape);
 
+// The ops between these two are one block, unless a block is already open. Pass on what the first
+// returns.
+int xl_begin_block(xl_graph *graph);
+void xl_end_block(xl_graph *graph, int outer_block);
+
+void xl_drop_unused_ops(xl_graph *graph);
 // Lets each op absorb its readers for as long as it can.
 void xl_fuse(xl_graph *graph);

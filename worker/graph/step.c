@@ -45,9 +45,10 @@ xl_status xl_launch_step(xl_step *step) {
     return step->device->backend->launch(step->executable, slot_of(step, step->launched++));
 }
 
-xl_status xl_collect_step(xl_step *step, xl_report *report) {
+xl_status xl_collect_step(xl_step *step, const xl_report **report) {
     const int slot = slot_of(step, step->collected++);
     XL_TRY(step->device->backend->wait(step->executable, slot));
-    *report = ((const xl_report *)xl_address(step->report_ring))[slot];
+    const size_t bytes = step->report_ring->bytes / step->device->backend->steps_in_flight;
+    *report = (const xl_report *)((const char *)xl_address(step->report_ring) + slot * bytes);
     return XL_OK;
 }

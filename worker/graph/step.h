@@ -34,5 +34,6 @@ xl_ticket *xl_next_ticket(const xl_step *step);
 int64_t *xl_ticket_samples(const xl_step *step, xl_ticket *ticket);
 // Collective.
 xl_status xl_launch_step(xl_step *step);
-// Waits for the oldest launch that has not been collected.
-xl_status xl_collect_step(xl_step *step, xl_report *report);
+// Waits for the oldest launch that has not been collected. The report is valid until the next
+// launch.
+xl_status xl_collect_step(xl_step *step, const xl_report **report);

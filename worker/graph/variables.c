@@ -1,10 +1,9 @@
 // Lays variables out, and moves their values between PyTorch's order and the device's.
 #include "worker/graph/variables.h"
 
-#include <xxhash.h>
+#include <fnmatch.h>
 
 #include "core/memory.h"
-#include "core/random.h"
 
 enum { ALIGNMENT = 128 }; // elements; 256 bytes even when rounded to bf16
 
@@ -25,6 +24,11 @@ xl_variable *xl_declare_variable(xl_variables *variables, xl_variable descriptio
     xl_heap *heap = variables->heap;
     xl_variable *variable = xl_duplicate(heap->arena, &description, sizeof description);
     const size_t elements = xl_elements(variable->shape);
+    const int64_t rows = variable->shape.rank ? variable->shape.size[0] : 1;
+    const bool pads = variable->may_pad && rows >= 1000 && rows % 8 != 0;
+    variable->stored_rows = pads ? xl_round_up(rows, 64) : rows;
+    for (int i = 0; i < variables->frozen_glob_count; i++)
+        variable->frozen |= fnmatch(variables->frozen_globs[i], variable->name, 0) == 0;
     variable->index = variables->all.count;
     variable->interleave = xl_max(variable->interleave, 1);
     variable->values =
@@ -37,34 +41,48 @@ xl_variable *xl_declare_variable(xl_variables *variables, xl_variable descriptio
     return variable;
 }
 
-static int64_t lay_out(xl_variables *variables, bool buffers, int64_t offset) {
+enum { TRAINED, FROZEN, BUFFERS };
+
+static int64_t lay_out(xl_variables *variables, int group, int64_t offset) {
     for (int i = variables->all.count - 1; i >= 0; i--) {
         xl_variable *variable = variables->all.items[i];
-        if (variable->is_buffer != buffers)
+        if ((variable->is_buffer ? BUFFERS : (variable->frozen ? FROZEN : TRAINED)) != group)
             continue;
         variable->offset = offset;
         variable->rounded->offset = offset * xl_dtype_bytes(variables->compute_dtype);
         variable->values->offset = offset * sizeof(float);
-        offset += xl_round_up((int64_t)(variable->values->bytes / sizeof(float)), ALIGNMENT);
-        offset = xl_min(offset, XL_TOO_MANY_ELEMENTS);
+        const int64_t elements =
+            xl_elements(XL_SHAPE(variable->stored_rows, xl_elements_from(variable->shape, 1)));
+        const int64_t floats =
+            elements * (int64_t)(xl_dtype_bytes(variable->dtype) / sizeof(float));
+        offset = xl_min(offset + xl_round_up(floats, ALIGNMENT), XL_TOO_MANY_ELEMENTS);
     }
     return offset;
 }
 
 void xl_lay_out_variables(xl_variables *variables) {
-    variables->parameter_floats = lay_out(variables, false, 0);
-    variables->rounded->bytes =
-        variables->parameter_floats * xl_dtype_bytes(variables->compute_dtype);
-    variables->values->bytes =
-        lay_out(variables, true, variables->parameter_floats) * sizeof(float);
+    variables->parameter_floats = lay_out(variables, TRAINED, 0);
+    const int64_t all_parameters = lay_out(variables, FROZEN, variables->parameter_floats);
+    variables->rounded->bytes = all_parameters * xl_dtype_bytes(variables->compute_dtype);
+    variables->values->bytes = lay_out(variables, BUFFERS, all_parameters) * sizeof(float);
+}
+
+static int64_t count_elements(const xl_variables *variables, bool with_frozen) {
+    int64_t count = 0;
+    for (int i = 0; i < variables->all.count; i++) {
+        const xl_variable *variable = variables->all.items[i];
+        if (!variable->is_buffer && (with_frozen || !variable->frozen))
+            count += xl_elements(variable->shape);
+    }
+    return count;
 }
 
 int64_t xl_count_parameters(const xl_variables *variables) {
-    int64_t count = 0;
-    for (int i = 0; i < variables->all.count; i++)
-        if (!variables->all.items[i]->is_buffer)
-            count += xl_elements(variables->all.items[i]->shape);
-    return count;
+    return count_elements(variables, true);
+}
+
+int64_t xl_count_trained_parameters(const xl_variables *variables) {
+    return count_elements(variables, false);
 }
 
 // Transposes each [height, width] entry of an interleaved variable; returns others as they are.
@@ -118,37 +136,4 @@ xl_status xl_read_variable(xl_arena *arena, const xl_variable *variable, xl_devi
                                  variable->values->bytes));
     *values = (xl_array){variable->dtype, variable->shape, stored};
     return reorder(arena, variable, false, &values->data);
-}
-
-// The name, not the place in the model, keys the draws: editing one layer leaves the rest alone.
-static xl_status initialise(xl_arena *arena, const xl_variable *variable, xl_device *device,
-                            uint64_t seed) {
-    const uint64_t name = XXH3_64bits(variable->name, strlen(variable->name));
-    const xl_draw draw = {seed, XL_STREAM_INITIAL_WEIGHTS, (uint32_t)(name >> 32), (uint32_t)name};
-    const int64_t blocks = xl_divide_up(xl_elements(variable->shape), 4);
-    const xl_initial_values range = variable->initial;
-    void *memory = NULL;
-    XL_TRY(xl_allocate_pages(arena, blocks * 4 * sizeof(float), variable->name, &memory));
-    float *values = memory;
-#pragma omp parallel for if (blocks > 4096)
-    for (int64_t block = 0; block < blocks; block++) {
-        const xl_random_words words = xl_random_block(draw, (uint32_t)block);
-        for (int i = 0; i < 4; i++)
-            values[4 * block + i] =
-                (float)(range.low + (range.high - range.low) * xl_unit_interval(words.v[i]));
-    }
-    return upload(arena, variable, device, values);
-}
-
-xl_status xl_initialise_variables(const xl_variables *variables, xl_device *device, uint64_t seed) {
-    xl_status status = XL_OK;
-    for (int i = 0; i < variables->all.count && status == XL_OK; i++) {
-        const xl_variable *variable = variables->all.items[i];
-        if (variable->initial.low == 0 && variable->initial.high == 0)
-            continue; // device memory starts zeroed
-        xl_arena *arena = xl_arena_new();
-        status = initialise(arena, variable, device, seed);
-        xl_arena_free(arena);
-    }
-    return status;
 }

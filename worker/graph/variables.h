@@ -1,15 +1,18 @@
 // A model's parameters and buffers, which the training and evaluation graphs share.
 //
-// They live in one flat block. Parameters come first, in the order that the backward pass finishes
-// their gradients; gradients and optimizer state use the same offsets.
+// They live in one flat block. Trained parameters come first, in the order that the backward pass
+// finishes their gradients; gradients and optimizer state use the same offsets.
 #pragma once
 
 #include "core/safetensors.h"
 #include "worker/graph/heap.h"
 
-// Uniform between the two, or constant if they are equal.
+// With `std`, normal around zero, and cut to the bounds if they differ. Otherwise uniform between
+// the bounds, or constant if they are equal.
 typedef struct {
     double low, high;
+    double std;
+    int64_t zero_row; // counted from 1; that entry of the first dimension starts as zeros
 } xl_initial_values;
 
 typedef struct {
@@ -19,8 +22,14 @@ typedef struct {
     int64_t interleave; // as a tensor's
     bool is_buffer;     // state that no optimizer updates
     xl_initial_values initial;
+    // Lets a large, odd first size be padded with zeros inside, for faster products.
+    bool may_pad;
+
+    bool frozen;         // by one of the variables' globs
+    int64_t stored_rows; // the first size with its padding
 
     int index;      // in order of creation
+    bool loaded;    // from a file, so it needs no initial values
     int64_t offset; // in floats
     xl_buffer *values;
     xl_buffer *rounded; // in the compute type; the same as `values` in fp32
@@ -30,8 +39,11 @@ typedef struct {
     xl_heap *heap;
     xl_dtype compute_dtype;
     XL_LIST(xl_variable *) all;
+    const char *const *frozen_globs; // set before any variable is declared
+    int frozen_glob_count;
     xl_buffer *values, *rounded;
-    int64_t parameter_floats; // with padding; set by xl_lay_out_variables
+    int64_t
+        parameter_floats; // of those that are trained, with padding; set by xl_lay_out_variables
 } xl_variables;
 
 xl_variables *xl_variables_new(xl_heap *heap, xl_dtype compute_dtype);
@@ -40,6 +52,11 @@ xl_variable *xl_declare_variable(xl_variables *variables, xl_variable descriptio
 // Fixes the offsets. No variable may be created afterwards.
 void xl_lay_out_variables(xl_variables *variables);
 int64_t xl_count_parameters(const xl_variables *variables);
+int64_t xl_count_trained_parameters(const xl_variables *variables);
+
+static inline bool xl_is_trained(const xl_variable *variable) {
+    return !variable->is_buffer && !variable->frozen;
+}
 
 xl_status xl_initialise_variables(const xl_variables *variables, xl_device *device, uint64_t seed);
 // Values in host memory, in PyTorch's element order.

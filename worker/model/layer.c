@@ -21,8 +21,13 @@ xl_status xl_build_layer(const xl_object *layer, const char *name, xl_graph *gra
     const char *scope = *name ? xl_join_path(graph->arena, outer_scope, name) : outer_scope;
     const int earlier_records = graph->layers.count;
     const int64_t earlier_parameters = xl_count_parameters(graph->variables);
+    const xl_layer_type *type = (const xl_layer_type *)layer->component;
+    if ((*x)->dtype == XL_I32 && !type->takes_ids)
+        return xl_fail_option(layer, NULL,
+                              "%s cannot take token numbers: put an Embedding before it",
+                              layer->component->name);
     graph->scope = scope;
-    XL_TRY(((const xl_layer_type *)layer->component)->build(layer, graph, x));
+    XL_TRY(type->build(layer, graph, x));
     graph->scope = outer_scope;
     if (graph->layers.count == earlier_records) // containers are listed by their contents
         XL_PUSH(graph->arena, graph->layers,

@@ -13,6 +13,9 @@ typedef xl_status xl_layer_builder(const void *self, xl_graph *graph, xl_tensor 
 typedef struct {
     xl_component component;
     xl_layer_builder *build;
+    bool takes_ids; // its input may be token numbers
+    // With graph->cache_length set, it gives the next token's output from that token alone.
+    bool decodes_with_cache;
 } xl_layer_type;
 
 // `name` is the layer's within the graph's scope, and may be empty for the whole model.

@@ -23,4 +23,5 @@ const xl_layer_type xl_sequential = {
     .component = {&xl_layer_kind, "Sequential", .help = "Applies layers in order",
                   .size = sizeof(sequential), .options = options},
     .build = build,
+    .takes_ids = true,
 };

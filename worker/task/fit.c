@@ -22,9 +22,9 @@ static xl_status collect_training(const xl_session *session, xl_recorder *record
     xl_step *step = session->train.step;
     while (must_collect(step, all)) {
         const int64_t index = step->collected;
-        xl_report report;
+        const xl_report *report = NULL;
         XL_TRY(xl_collect_step(step, &report));
-        if (report.non_finite) {
+        if (report->non_finite) {
             while (must_collect(step, true)) // these are frozen, but their collectives must end
                 XL_TRY(xl_collect_step(step, &report));
             return xl_world_fail_together(
@@ -33,7 +33,7 @@ static xl_status collect_training(const xl_session *session, xl_recorder *record
                         ": lower the learning rate, or normalise the inputs",
                         index + 1));
         }
-        XL_TRY(xl_record_step(recorder, index, &report));
+        XL_TRY(xl_record_step(recorder, index, report));
     }
     return XL_OK;
 }
@@ -46,9 +46,9 @@ static xl_status validate(const xl_phase *val, xl_recorder *recorder) {
         write_ticket(val, batch);
         XL_TRY(xl_launch_step(val->step));
         while (must_collect(val->step, batch + 1 == batches)) {
-            xl_report report;
+            const xl_report *report = NULL;
             XL_TRY(xl_collect_step(val->step, &report));
-            xl_record_validation_batch(recorder, collected++, &report);
+            xl_record_validation_batch(recorder, collected++, report);
         }
     }
     return xl_record_validation_end(recorder);

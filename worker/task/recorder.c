@@ -8,7 +8,7 @@
 
 // The batches since a phase's previous row.
 typedef struct {
-    double sums[XL_MAX_METRIC_SUMS];
+    double *sums;
     int64_t samples;
 } window;
 
@@ -43,6 +43,9 @@ xl_status xl_open_recorder(const xl_session *session, const xl_run_folder *folde
                           .window_started = now,
                           .last_step_ended = now,
                           .progress = xl_start_progress(session->length)};
+    self->train.sums = XL_NEW_ARRAY(session->arena, double, session->train.graph->metric_sums);
+    if (session->val.step)
+        self->val.sums = XL_NEW_ARRAY(session->arena, double, session->val.graph->metric_sums);
     if (!self->file)
         return xl_fail_errno(XL_FAILED, "cannot write %s", path);
     xl_arena_defer(session->arena, close_file, self->file);
@@ -68,10 +71,13 @@ static json_t *close_window(const xl_recorder *self, const xl_phase *phase, wind
             continue;
         char key[128];
         snprintf(key, sizeof key, "%s/%s", phase->name, metric->name);
-        const double mean = batches->sums[metric->sum] / batches->sums[metric->count];
+        const double mean = metric->compute
+                                ? metric->compute(metric, batches->sums)
+                                : batches->sums[metric->sum] / batches->sums[metric->count];
         json_object_set_new(row, key, isfinite(mean) ? json_real(mean) : json_null());
     }
-    *batches = (window){0};
+    memset(batches->sums, 0, phase->graph->metric_sums * sizeof *batches->sums);
+    batches->samples = 0;
     return row;
 }
 

@@ -4,10 +4,8 @@
 
 #if defined(__AVX512BW__)
 #define XL_LANES 16
-#define XL_VECTOR_EXP "_ZGVeN16v_expf"
 #elif defined(__AVX2__)
 #define XL_LANES 8
-#define XL_VECTOR_EXP "_ZGVdN8v_expf"
 #else
 #define XL_LANES 4
 #endif
@@ -139,28 +137,57 @@ XL_INLINE xl_pack xl_sqrt(xl_pack value) {
     return value;
 }
 
-#ifdef XL_VECTOR_EXP
-__attribute__((const)) xl_pack xl_exp(xl_pack value) __asm__(XL_VECTOR_EXP); // glibc's libmvec
-#else
-XL_INLINE xl_pack xl_exp(xl_pack value) {
+// 2^n exp(r) with |r| <= ln(2) / 2, within two units in the last place. A call into a vector
+// library would spill every register of the loop around it.
+XL_INLINE xl_pack xl_exp(xl_pack x) {
+    const xl_mask vanishes = x < xl_splat(-87);
+    const xl_mask overflows = x > xl_splat(88);
+    const xl_pack shifter = xl_splat(0x1.8p23F); // adding it leaves a whole number in the low bits
+    const xl_pack shifted = x * (float)M_LOG2E + shifter;
+    const xl_pack n = shifted - shifter;
+    const float ln2_head = 0x1.62ep-1F; // short enough that n times it is exact
+    const xl_pack r = x - n * ln2_head - n * (float)(M_LN2 - ln2_head);
+    xl_pack series = r * (1.0F / 5040) + 1.0F / 720;
+    static const float terms[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
+    for (int i = 0; i < 6; i++)
+        series = series * r + terms[i];
+    const xl_pack power = (xl_pack)(((xl_words)shifted + 127) << 23);
+    return xl_select(vanishes, xl_splat(0),
+                     xl_select(overflows, xl_splat(INFINITY), series * power));
+}
+
+XL_INLINE xl_pack xl_logarithm(xl_pack value) {
     for (int lane = 0; lane < XL_LANES; lane++)
-        value[lane] = expf(value[lane]);
+        value[lane] = logf(value[lane]);
     return value;
 }
+
+// Each lane's partner at a distance, for reductions in a tree.
+XL_INLINE xl_pack xl_swap_lanes(xl_pack value, int distance) {
+#ifdef __clang__
+    xl_pack swapped;
+    for (int lane = 0; lane < XL_LANES; lane++)
+        swapped[lane] = value[lane ^ distance];
+    return swapped;
+#else
+    return __builtin_shuffle(value, __builtin_convertvector(xl_lane_numbers(), xl_mask) ^ distance);
 #endif
+}
 
 XL_INLINE float xl_row_sum(xl_pack value) {
-    float sum = 0;
-    for (int lane = 0; lane < XL_LANES; lane++)
-        sum += value[lane];
-    return sum;
+#pragma GCC unroll 4
+    for (int distance = XL_LANES / 2; distance > 0; distance /= 2)
+        value += xl_swap_lanes(value, distance);
+    return value[0];
 }
 
 XL_INLINE float xl_row_max(xl_pack value) {
-    float top = value[0];
-    for (int lane = 1; lane < XL_LANES; lane++)
-        top = value[lane] > top ? value[lane] : top;
-    return top;
+#pragma GCC unroll 4
+    for (int distance = XL_LANES / 2; distance > 0; distance /= 2) {
+        const xl_pack other = xl_swap_lanes(value, distance);
+        value = xl_select(other > value, other, value);
+    }
+    return value[0];
 }
 
 XL_INLINE xl_pack xl_column_sum(xl_pack value) {

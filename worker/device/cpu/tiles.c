@@ -28,6 +28,8 @@ static xl_tiling cut(xl_grid grid) {
         tiling.tile_columns = xl_min(grid.columns, grid.slabs ? SLAB_COLUMNS : TILE_ELEMENTS);
     tiling.tile_rows = grid.slabs ? xl_divide_up(grid.rows, grid.slabs)
                                   : xl_divide_up(TILE_ELEMENTS, xl_max(tiling.tile_columns, 64));
+    if (grid.heavy_rows)
+        tiling.tile_rows = 1;
     return tiling;
 }
 

@@ -65,6 +65,10 @@ XL_INLINE xl_pack xl_exp(xl_pack value) {
     XL_RETURN_LANES(xl_pack, expf(value[lane]));
 }
 
+XL_INLINE xl_pack xl_logarithm(xl_pack value) {
+    XL_RETURN_LANES(xl_pack, logf(value[lane]));
+}
+
 XL_INLINE xl_span xl_span_at(int64_t first, int64_t end) {
     return {first, (int)xl_min(end - first, XL_LANES)};
 }

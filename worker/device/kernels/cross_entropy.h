@@ -34,11 +34,6 @@ XL_INLINE xl_pack xl_target_mass(const xl_cross_entropy_args *args, int32_t labe
                                : xl_zero_unless(xl_in_span(span), mass);
 }
 
-XL_INLINE xl_pack xl_softmax_numerator(xl_pack below_top) {
-    const xl_pack floor = xl_splat(-80); // below this, exp takes a slow path to a negligible value
-    return xl_exp(xl_select(below_top < floor, floor, below_top));
-}
-
 XL_KERNEL(cross_entropy) {
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
         const int64_t offset = row * args->classes;
@@ -61,7 +56,7 @@ XL_KERNEL(cross_entropy) {
             const xl_pack mass = xl_target_mass(args, label, span);
             const xl_pack choice = xl_splat(0) - xl_class_numbers(span);
             const xl_mask inside = xl_in_span(span);
-            numerators = numerators + xl_zero_unless(inside, xl_softmax_numerator(logit));
+            numerators = numerators + xl_zero_unless(inside, xl_exp(logit));
             masses = masses + mass;
             products = products + mass * logit;
             choices =
@@ -83,8 +78,8 @@ XL_KERNEL(cross_entropy) {
             continue;
         XL_FOR_COLUMNS (span, tile) {
             const xl_pack logit = xl_load(tile.dtype, args->logits, offset, span) - top;
-            const xl_pack gradient = xl_softmax_numerator(logit) * (total_mass / denominator) -
-                                     xl_target_mass(args, label, span);
+            const xl_pack gradient =
+                xl_exp(logit) * (total_mass / denominator) - xl_target_mass(args, label, span);
             xl_store(tile.dtype, args->gradient, offset, span, counted ? gradient : xl_splat(0));
         }
     }

@@ -24,15 +24,16 @@ typedef struct {
     int64_t count, row_length;
 } xl_sum_squares_args;
 
-// Grid: one whole row, a column for each of `squares`.
+// Grid: one whole row.
 typedef struct {
-    const float *squares; // of the gradient; NULL in evaluation
+    const float *squares; // of the gradient; none in evaluation
     const float *sums;
-    int sum_count;
+    int64_t square_count, sum_count;
     int loss_index, count_index;
+    float max_norm; // of the gradient; infinity for no clipping
     int64_t slots;
     xl_control *control;
-    xl_report *ring;
+    char *ring;
 } xl_report_args;
 
 #ifdef XL_LANES
@@ -69,28 +70,38 @@ XL_KERNEL(sum_squares) {
     }
 }
 
-XL_INLINE void xl_write_report(const xl_report_args *args, float squared_norm) {
-    xl_control *control = args->control;
+XL_INLINE void xl_judge_gradient(const xl_report_args *args, float squared_norm,
+                                 xl_report *report) {
     const float count = args->sums[args->count_index];
-    if (args->squares && !(isfinite(squared_norm) && isfinite(args->sums[args->loss_index])))
-        control->frozen = 1;
-    control->gradient_scale = count > 0 ? 1 / count : 0;
-    xl_report *report = &args->ring[control->slot];
-    report->non_finite = control->frozen;
-    for (int i = 0; i < args->sum_count; i++)
-        report->sums[i] = args->sums[i];
-    control->slot = (control->slot + 1) % args->slots;
+    const float mean = count > 0 ? 1 / count : 0;
+    const float norm = sqrtf(squared_norm) * mean;
+    if (!isfinite(squared_norm) || !isfinite(args->sums[args->loss_index]))
+        args->control->frozen = 1;
+    args->control->gradient_scale = mean * fminf(1, args->max_norm / (norm + 1e-6F));
+    report->non_finite = args->control->frozen;
+    report->gradient_norm = norm;
 }
 
 XL_KERNEL(report) {
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
+        // Only the leader reads the slot, since it also moves it on.
+        const int64_t slot =
+            (int64_t)xl_row_max(xl_splat(xl_leads_row() ? (float)args->control->slot : 0));
+        xl_report *report = (xl_report *)(args->ring + slot * (sizeof(xl_report) +
+                                                               args->sum_count * sizeof(float)));
+        tile.column_end = args->sum_count;
+        XL_FOR_COLUMNS (span, tile)
+            xl_store(XL_F32, report->sums, 0, span, xl_load(XL_F32, args->sums, 0, span));
         xl_pack squares = xl_splat(0);
-        if (args->squares)
-            XL_FOR_COLUMNS (span, tile)
-                squares = squares + xl_load(XL_F32, args->squares, 0, span);
+        tile.column_end = args->square_count;
+        XL_FOR_COLUMNS (span, tile)
+            squares = squares + xl_load(XL_F32, args->squares, 0, span);
         const float squared_norm = xl_row_sum(squares);
-        if (xl_leads_row())
-            xl_write_report(args, squared_norm);
+        if (!xl_leads_row())
+            continue;
+        if (args->squares)
+            xl_judge_gradient(args, squared_norm, report);
+        args->control->slot = (slot + 1) % args->slots;
     }
 }
 

@@ -39,8 +39,8 @@ static void backward(xl_op *op, xl_lowering *lowering) {
     xl_add_gradient(lowering, op->inputs[LOGITS], ((cross_entropy_op *)op)->gradient);
 }
 
-static const xl_op_type type = {"cross-entropy", sizeof(cross_entropy_op), .forward = forward,
-                                .backward = backward};
+static const xl_op_type type = {"cross-entropy", sizeof(cross_entropy_op), .is_sink = true,
+                                .forward = forward, .backward = backward};
 
 int xl_op_cross_entropy(xl_graph *graph, xl_tensor *logits, xl_tensor *labels,
                         xl_cross_entropy_settings settings) {
