@@ -1,0 +1,30 @@
+# The unit tests: one program, and one ctest entry for each of its groups.
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE components PkgConfig::CMOCKA)
+target_compile_options(unit_tests PRIVATE -O1)
+# The CUDA module is loaded from beside the program, and calls back into it.
+set_target_properties(unit_tests PROPERTIES ENABLE_EXPORTS ON
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+function(add_unit_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
+                       "HWLOC_COMPONENTS=-gl;OMP_WAIT_POLICY=passive;${test_ENVIRONMENT}")
+endfunction()
+
+foreach(group gradients equivalence cuda coverage)
+  add_unit_test(${group} COMMAND unit_tests ${group})
+endforeach()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  foreach(group gradients equivalence)
+    add_unit_test(${group}_avx2 COMMAND unit_tests ${group}
+                  ENVIRONMENT EXPLAUNCH_MAX_CPU_ISA=avx2 DNNL_MAX_CPU_ISA=AVX2)
+    add_unit_test(${group}_baseline COMMAND unit_tests ${group}
+                  ENVIRONMENT EXPLAUNCH_MAX_CPU_ISA=baseline)
+  endforeach()
+endif()

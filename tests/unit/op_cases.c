@@ -1,0 +1,108 @@
+// The cases of the op harness. Each registered layer, loss and optimizer must appear in one.
+//
+// A kinked case gets finite differences only if its input is small, so give a kinked op both a
+// small case and one that spans several tiles.
+#include "tests/unit/op_cases.h"
+
+#define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "
+#define COMPONENT(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}"
+
+// clang-format off
+const op_case op_cases[] = {
+    {"linear", {3, 7}, LAYER(Linear, out_features: 5)},
+    {"linear_without_bias", {1, 33}, LAYER(Linear, out_features: 17, bias: false)},
+    {"linear_one_feature", {4, 1}, LAYER(Linear, out_features: 1)},
+    {"linear_on_sequences", {2, 3, 5}, LAYER(Linear, out_features: 4)},
+    {"linear_several_slabs", {3, 131, 9}, LAYER(Linear, out_features: 139)},
+    {"linear_on_images", {2, 2, 3, 4},
+     LAYER(Conv2d, out_channels: 3, kernel_size: 1) LAYER(Linear, out_features: 5)},
+    {"linear_relu", {3, 7}, LAYER(Linear, out_features: 19) "ReLU", .kinked = true, .fuses = true},
+    {"linear_relu_large", {389, 24}, LAYER(Linear, out_features: 136) "ReLU",
+     .kinked = true, .fuses = true},
+    {"shared_linear", {3, 6}, LAYER(Twice, layer: {_target_: Linear, out_features: 6})},
+    {"shared_convolution", {2, 3, 4, 5},
+     LAYER(Twice, layer: {_target_: Conv2d, out_channels: 3, kernel_size: 3, padding: 1})},
+
+    {"relu", {3, 37}, "ReLU", .kinked = true},
+    {"relu_several_tiles", {3, 7001}, "ReLU", .kinked = true},
+    {"dropout", {3, 37}, LAYER(Dropout, p: 0.3)},
+    {"dropout_channels_last", {3, 5, 41, 43}, "BatchNorm2d, Dropout"},
+    {"flatten_part", {2, 3, 4, 5}, "BatchNorm2d, " LAYER(Flatten, start_dim: 2) "BatchNorm1d"},
+    {"flatten_channels", {2, 3, 4, 5},
+     "BatchNorm2d, " LAYER(Flatten, end_dim: 2) "BatchNorm1d"},
+    {"nested", {3, 5}, LAYER(Sequential, layers: [{_target_: Linear, out_features: 4}, Dropout])},
+
+    {"convolution", {2, 3, 7, 5}, LAYER(Conv2d, out_channels: 5, kernel_size: 3)},
+    {"convolution_one_channel", {3, 1, 6, 7},
+     LAYER(Conv2d, out_channels: 1, kernel_size: [2, 3], bias: false)},
+    {"convolution_strided", {2, 2, 9, 8},
+     LAYER(Conv2d, out_channels: 3, kernel_size: 3, stride: [2, 3], padding: [1, 2])},
+    {"convolution_dilated", {2, 2, 9, 8},
+     LAYER(Conv2d, out_channels: 3, kernel_size: [3, 2], dilation: [2, 3], padding: 1)},
+    {"convolution_grouped", {2, 6, 5, 5}, LAYER(Conv2d, out_channels: 9, kernel_size: 3, groups: 3)},
+    {"convolution_depthwise", {2, 8, 5, 6},
+     LAYER(Conv2d, out_channels: 8, kernel_size: 3, groups: 8, padding: 1)},
+    {"convolution_same_even_kernel", {2, 3, 5, 6},
+     LAYER(Conv2d, out_channels: 4, kernel_size: [2, 4], padding: same)},
+    {"convolution_to_one_pixel", {3, 4, 3, 3}, LAYER(Conv2d, out_channels: 6, kernel_size: 3)},
+    {"convolution_several_slabs", {3, 16, 13, 11},
+     LAYER(Conv2d, out_channels: 40, kernel_size: 3, padding: same)},
+    {"convolution_relu", {2, 2, 4, 5}, LAYER(Conv2d, out_channels: 3, kernel_size: 3) "ReLU",
+     .kinked = true, .fuses = true},
+    {"convolution_relu_large", {3, 8, 15, 13}, LAYER(Conv2d, out_channels: 24, kernel_size: 3) "ReLU",
+     .kinked = true, .fuses = true},
+
+    {"max_pool", {2, 3, 5, 7}, LAYER(MaxPool2d, kernel_size: 2), .kinked = true},
+    {"max_pool_overlapping", {2, 2, 6, 5}, LAYER(MaxPool2d, kernel_size: 3, stride: [2, 1], padding: 1),
+     .kinked = true},
+    {"max_pool_ceil_mode", {2, 2, 5, 8}, LAYER(MaxPool2d, kernel_size: [2, 3], ceil_mode: true),
+     .kinked = true},
+    {"max_pool_dilated", {2, 1, 7, 8}, LAYER(MaxPool2d, kernel_size: 2, stride: 1, dilation: [2, 3]),
+     .kinked = true},
+    {"max_pool_with_gaps", {2, 2, 7, 7}, LAYER(MaxPool2d, kernel_size: 2, stride: 3), .kinked = true},
+    {"max_pool_several_tiles", {3, 37, 17, 19}, LAYER(MaxPool2d, kernel_size: 3, stride: 2),
+     .kinked = true},
+
+    {"batch_norm_features", {7, 19}, "BatchNorm1d"},
+    {"batch_norm_sequences", {3, 4, 5}, LAYER(BatchNorm1d, momentum: null, eps: 0.1)},
+    {"batch_norm_images", {2, 3, 4, 5}, "BatchNorm2d"},
+    {"batch_norm_bare", {2, 3, 4, 5}, LAYER(BatchNorm2d, affine: false, track_running_stats: false)},
+    {"batch_norm_several_slabs", {3, 133, 11, 13}, "BatchNorm2d"},
+    {"batch_norm_relu", {6, 5}, "BatchNorm1d, ReLU", .kinked = true, .fuses = true},
+    {"batch_norm_pool", {2, 3, 4, 5}, "BatchNorm2d, " LAYER(MaxPool2d, kernel_size: 2),
+     .kinked = true, .fuses = true},
+    {"batch_norm_pool_relu", {2, 3, 4, 4},
+     "BatchNorm2d, " LAYER(MaxPool2d, kernel_size: 3, stride: 2, padding: 1, ceil_mode: true) "ReLU",
+     .kinked = true, .fuses = true},
+    {"convolution_block", {2, 2, 4, 5},
+     LAYER(Conv2d, out_channels: 3, kernel_size: 3, padding: 1) "BatchNorm2d, ReLU, "
+     LAYER(MaxPool2d, kernel_size: 2), .kinked = true, .fuses = true},
+    {"convolution_block_large", {5, 3, 21, 19},
+     LAYER(Conv2d, out_channels: 35, kernel_size: 3) "BatchNorm2d, ReLU, "
+     LAYER(MaxPool2d, kernel_size: 3, stride: 2), .kinked = true, .fuses = true},
+
+    {"cross_entropy", {4, 10}, "", "CrossEntropyLoss"},
+    {"cross_entropy_wide", {3, 1031}, "", COMPONENT(CrossEntropyLoss, label_smoothing: 0.2)},
+    {"cross_entropy_several_slabs", {300, 3}, "", "CrossEntropyLoss"},
+    {"cross_entropy_channels_last", {3, 2, 2, 3}, "BatchNorm2d", "CrossEntropyLoss"},
+    {"cross_entropy_all_options", {7, 5}, "",
+     COMPONENT(CrossEntropyLoss, weight: [0.5, 2, 1, 0, 3], ignore_index: 2, label_smoothing: 0.1)},
+
+    {"gather_bytes", {5, 3, 5, 7}, LAYER(Conv2d, out_channels: 2, kernel_size: 3),
+     .source = BYTE_DATASET, .fuses = true,
+     .transform = COMPONENT(Normalize, mean: [0.4, 0.5, 0.6], std: [0.2, 0.3, 0.4])},
+    {"gather_floats", {5, 37}, "", .source = FLOAT_DATASET},
+    {"micro_batches", {12, 6}, LAYER(Linear, out_features: 7) "BatchNorm1d, Dropout",
+     .source = FLOAT_DATASET, .passes = 3},
+
+    {"sgd", {5, 9}, "BatchNorm1d", .optimizer = COMPONENT(SGD, lr: 0.1)},
+    {"sgd_nesterov", {5, 2001}, "",
+     .optimizer = COMPONENT(SGD, lr: 0.001, momentum: 0.9, nesterov: true, weight_decay: 0.1)},
+    // With a tiny eps, Adam would magnify the rounding of gradients that are nearly zero.
+    {"adamw", {5, 2001}, "", .optimizer = COMPONENT(AdamW, lr: 0.001, eps: 0.01)},
+    {"adamw_amsgrad", {5, 9}, "BatchNorm1d",
+     .optimizer = COMPONENT(AdamW, lr: 0.02, eps: 0.01, betas: [0.8, 0.5], amsgrad: true)},
+};
+// clang-format on
+
+const int op_case_count = XL_COUNT_OF(op_cases);

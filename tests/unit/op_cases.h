@@ -1,0 +1,28 @@
+// A case is a small model. Every check of the op harness runs on every case.
+#pragma once
+
+#include "core/array.h"
+
+typedef enum { TRAINABLE_INPUT, BYTE_DATASET, FLOAT_DATASET } input_source;
+
+typedef struct {
+    const char *name;
+    int64_t input[XL_MAX_RANK]; // the sizes, starting with the batch
+    const char *layers;         // the items of a YAML list
+    // Without a loss, a Linear layer and cross-entropy follow, so that every output counts alike.
+    const char *loss;
+    const char *optimizer;
+    input_source source;
+    const char *transform; // of a dataset
+    int passes;            // micro-batches of a dataset; must divide the batch
+    bool kinked;           // the loss has corners, as behind a ReLU or a maximum
+    bool fuses;            // some op must absorb another
+} op_case;
+
+extern const op_case op_cases[];
+extern const int op_case_count;
+
+// Runs `check` as one cmocka test for each case that `applies` to, or for all if that is NULL. The
+// test's state is the case.
+int run_on_cases(const char *group, void (*check)(void **), bool (*applies)(const op_case *));
+xl_shape input_shape(const op_case *row);

@@ -1,0 +1,58 @@
+// Fails for a layer, loss, optimizer or kernel that no case of the op harness uses.
+#include "core/registry.h"
+#include "tests/unit/trial.h"
+#include "worker/model/layer.h"
+#include "worker/model/loss.h"
+
+static bool names(const trial *run, const xl_component *component) {
+    for (int i = 0; i < run->components.count; i++)
+        if (run->components.items[i] == component)
+            return true;
+    return false;
+}
+
+static bool calls(const xl_step *step, int kernel) {
+    for (int i = 0; i < step->program.calls.count; i++) {
+        const xl_call *call = step->program.calls.items[i];
+        if (call->kind == XL_CALL_KERNEL && call->id == kernel)
+            return true;
+    }
+    return false;
+}
+
+static int report_unless(bool covered, const char *kind, const char *name) {
+    if (!covered)
+        print_error("the %s %s has no case: add a row to tests/unit/op_cases.c\n", kind, name);
+    return !covered;
+}
+
+static void every_component_and_kernel_has_a_case(void **state) {
+    const trial *runs[op_case_count];
+    for (int i = 0; i < op_case_count; i++)
+        runs[i] = start_trial(&op_cases[i], (trial_settings){0});
+    int missing = 0;
+    for (int index = 0; xl_registered(index); index++) {
+        const xl_component *component = xl_registered(index);
+        const xl_kind *kind = component->kind;
+        if (kind != &xl_layer_kind && kind != &xl_loss_kind && kind != &xl_optimizer_kind)
+            continue;
+        bool covered = false;
+        for (int i = 0; i < op_case_count; i++)
+            covered |= names(runs[i], component);
+        missing += report_unless(covered, kind->name, component->name);
+    }
+#define KERNEL_NAME(name) #name,
+    static const char *const kernels[] = {XL_KERNELS(KERNEL_NAME)};
+    for (int kernel = 0; kernel < XL_KERNEL_COUNT; kernel++) {
+        bool covered = false;
+        for (int i = 0; i < op_case_count; i++)
+            covered |= calls(runs[i]->training, kernel) || calls(runs[i]->evaluation, kernel);
+        missing += report_unless(covered, "kernel", kernels[kernel]);
+    }
+    assert_int_equal(missing, 0);
+}
+
+int run_coverage_tests(void) {
+    const struct CMUnitTest coverage[] = {TEST(every_component_and_kernel_has_a_case)};
+    return cmocka_run_group_tests(coverage, NULL, NULL);
+}

@@ -1,0 +1,162 @@
+// Runs each case in two ways that must agree: on the losses, the gradients, running statistics and
+// what an optimizer changes.
+#include "tests/unit/trial.h"
+
+enum { STEPS = 3 };
+
+// Bounds on the relative L2 error of each tensor. Sums taken in another order differ by some tens
+// of fp32's 6e-8, and each bf16 value is off by up to 4e-3. Near a corner, that rounding sends the
+// gradients of about one unit in a hundred another way, which shows as the square root of that.
+static const double FP32_BOUND = 2e-5, BF16_BOUND = 2e-2, KINKED_BF16_BOUND = 0.15;
+// An update is the difference of two fp32 weights that are up to 10,000 times its size.
+static const double UPDATE_BOUND = 1e-3;
+
+typedef enum { LOSS, GRADIENT, BUFFER, UPDATE } quantity;
+
+typedef struct {
+    const char *name;
+    quantity kind;
+    int64_t count;
+    double *values;
+} reading;
+
+typedef XL_LIST(reading) readings;
+
+static double *record(readings *all, const char *name, quantity kind, xl_array array) {
+    static const char *const kinds[] = {"loss", "gradient", "values", "update"};
+    reading added = {xl_format(test_arena, "%s of %s", kinds[kind], name), kind,
+                     xl_elements(array.shape)};
+    added.values = XL_NEW_ARRAY(test_arena, double, added.count);
+    for (int64_t i = 0; i < added.count; i++)
+        added.values[i] = xl_array_value(&array, i);
+    XL_PUSH(test_arena, *all, added);
+    return added.values;
+}
+
+static void record_loss(readings *all, const char *name, double loss) {
+    record(all, name, LOSS, (xl_array){XL_F64, XL_SHAPE(1), &loss});
+}
+
+static readings observe(const trial *run) {
+    readings all = {0};
+    const int count = run->variables->all.count;
+    xl_variable *const *variables = run->variables->all.items;
+    xl_array *before = XL_NEW_ARRAY(test_arena, xl_array, count);
+    for (int i = 0; i < count; i++)
+        before[i] = read_values(run, variables[i]);
+    record_loss(&all, "training", run_step(run, run->training));
+    for (int i = 0; i < count; i++)
+        if (is_parameter(variables[i]))
+            record(&all, variables[i]->name, GRADIENT, read_gradient(run, variables[i]));
+    for (int step = 1; step < STEPS; step++)
+        run_step(run, run->training);
+    record_loss(&all, "evaluation", run_step(run, run->evaluation));
+    for (int i = 0; i < count; i++) {
+        const bool updated = is_parameter(variables[i]);
+        if (updated && !run->optimizer)
+            continue;
+        double *values = record(&all, variables[i]->name, updated ? UPDATE : BUFFER,
+                                read_values(run, variables[i]));
+        for (int64_t j = 0; updated && j < xl_elements(before[i].shape); j++)
+            values[j] -= xl_array_value(&before[i], j);
+    }
+    return all;
+}
+
+// Past the end of `b`, the difference is from zero. With no `b`, this is the norm of `a`.
+static double distance(const reading *a, const reading *b, int64_t count) {
+    double squares = 0;
+    for (int64_t i = 0; i < count; i++)
+        squares += pow(a->values[i] - (b && i < b->count ? b->values[i] : 0), 2);
+    return sqrt(squares);
+}
+
+static void assert_agreement(readings actual, readings expected, double bound) {
+    assert_int_equal(actual.count, expected.count);
+    double largest_gradient = 0;
+    for (const reading *next = expected.items; next < expected.items + expected.count; next++)
+        if (next->kind == GRADIENT)
+            largest_gradient = fmax(largest_gradient, distance(next, NULL, next->count));
+    assert_true(largest_gradient > 0);
+    for (int i = 0; i < expected.count; i++) {
+        const reading *wanted = &expected.items[i];
+        // Spare rows of the input must get no gradient, though they decay like any weight.
+        const int64_t count = wanted->kind == GRADIENT ? actual.items[i].count : wanted->count;
+        // Some gradients are zero but for rounding, such as that of a bias before a norm.
+        const double scale = fmax(distance(wanted, NULL, wanted->count),
+                                  wanted->kind == GRADIENT ? largest_gradient / 10 : 0);
+        const double allowed = wanted->kind == UPDATE ? fmax(bound, UPDATE_BOUND) : bound;
+        const double error = distance(&actual.items[i], wanted, count);
+        if (!(error <= allowed * scale))
+            fail_msg("the %s is off by %g, past the bound of %g", wanted->name, error / scale,
+                     allowed);
+    }
+}
+
+static void compare(const op_case *row, trial_settings tested, trial_settings reference) {
+    const bool rounds = tested.dtype == XL_BF16;
+    tested.coarse_values = reference.coarse_values = rounds;
+    const readings expected = observe(start_trial(row, reference));
+    const double bf16_bound = row->kinked ? KINKED_BF16_BOUND : BF16_BOUND;
+    assert_agreement(observe(start_trial(row, tested)), expected, rounds ? bf16_bound : FP32_BOUND);
+}
+
+// The back end under test; NULL for the CPU.
+static const xl_backend *backend;
+
+static void fusion_changes_nothing(void **state) {
+    const op_case *row = *state;
+    const trial *fused = start_trial(row, (trial_settings){backend});
+    const trial *unfused = start_trial(row, (trial_settings){backend, .unfused = true});
+    assert_true(fused->absorbed_ops > 0);
+    assert_int_equal(unfused->absorbed_ops, 0);
+    assert_agreement(observe(fused), observe(unfused), FP32_BOUND);
+}
+
+static bool fuses(const op_case *row) {
+    return row->fuses;
+}
+
+static void bf16_follows_fp32(void **state) {
+    compare(*state, (trial_settings){backend, XL_BF16}, (trial_settings){backend});
+}
+
+static void spare_rows_change_nothing(void **state) {
+    compare(*state, (trial_settings){backend, .spare_rows = 3}, (trial_settings){backend});
+}
+
+static void threads_change_nothing(void **state) {
+    compare(*state, (trial_settings){.threads = 3}, (trial_settings){0});
+}
+
+static void cuda_matches_cpu_in_fp32(void **state) {
+    compare(*state, (trial_settings){backend}, (trial_settings){0});
+}
+
+static void cuda_matches_cpu_in_bf16(void **state) {
+    compare(*state, (trial_settings){backend, XL_BF16}, (trial_settings){.dtype = XL_BF16});
+}
+
+static int run_within_backend(void) {
+    return run_on_cases("fused against unfused", fusion_changes_nothing, fuses) +
+           run_on_cases("bf16 against fp32", bf16_follows_fp32, NULL) +
+           run_on_cases("spare rows", spare_rows_change_nothing, NULL);
+}
+
+int run_equivalence_tests(void) {
+    return run_within_backend() + run_on_cases("threads", threads_change_nothing, NULL);
+}
+
+int run_cuda_tests(void) {
+    xl_arena *arena = xl_arena_new();
+    xl_gpus gpus;
+    const xl_status status = xl_load_cuda(arena, &backend, &gpus);
+    xl_arena_free(arena);
+    if (status != XL_OK || !backend) {
+        print_error("%s\n", xl_error_message());
+        return status == XL_OK ? SKIPPED : 1;
+    }
+    return run_on_cases("CUDA against CPU, fp32", cuda_matches_cpu_in_fp32, NULL) +
+           run_on_cases("CUDA against CPU, bf16", cuda_matches_cpu_in_bf16, NULL) +
+           run_within_backend();
+}

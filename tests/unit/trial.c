@@ -1,0 +1,248 @@
+// Builds a case's graphs: the input, its layers, Flatten and a loss.
+#include "tests/unit/trial.h"
+
+#include "core/registry.h"
+#include "worker/model/layer.h"
+#include "worker/model/loss.h"
+
+enum { HEAD_CLASSES = 5, DATASET_STREAM = 1 << 20 };
+
+// Twice applies a layer to its own output, so that each of its variables has two users.
+typedef struct {
+    xl_object object;
+    const xl_object *layer;
+} twice;
+
+static xl_status build_twice(const void *self, xl_graph *graph, xl_tensor **x) {
+    XL_TRY(xl_build_layer(((const twice *)self)->layer, "shared", graph, x));
+    return xl_build_layer(((const twice *)self)->layer, "shared", graph, x);
+}
+
+xl_status register_test_layers(void) {
+    static const xl_option options[] = {XL_OBJECT(twice, layer, "", .kind = &xl_layer_kind), {0}};
+    static const xl_layer_type type = {
+        .component = {&xl_layer_kind, "Twice", .size = sizeof(twice), .options = options},
+        .build = build_twice};
+    return xl_register(&type.component);
+}
+
+xl_shape input_shape(const op_case *row) {
+    xl_shape shape = {0};
+    for (; shape.rank < XL_MAX_RANK && row->input[shape.rank]; shape.rank++)
+        shape.size[shape.rank] = row->input[shape.rank];
+    return shape;
+}
+
+int run_on_cases(const char *group, void (*check)(void **), bool (*applies)(const op_case *)) {
+    struct CMUnitTest tests[op_case_count];
+    size_t count = 0;
+    for (const op_case *row = op_cases; row < op_cases + op_case_count; row++)
+        if (!applies || applies(row))
+            tests[count++] = (struct CMUnitTest){row->name, check, open_test_arena, free_test_arena,
+                                                 (void *)row};
+    print_message("%s\n", group);
+    return _cmocka_run_group_tests(group, tests, count, NULL, NULL);
+}
+
+static void lend_values(xl_op *op, xl_lowering *lowering) {
+    op->output->buffer = xl_rounded_values(op->inputs[0]);
+}
+
+static void widen_gradient(xl_op *op, xl_lowering *lowering) {
+    xl_buffer *gradient = xl_gradient_buffer(lowering, op->inputs[0], NULL);
+    xl_widen_args *args = XL_EMIT(lowering, widen, op->output->dtype,
+                                  xl_flat_grid(xl_elements(op->output->shape)), 0);
+    xl_bind(lowering, &args->narrow, op->output->gradient);
+    xl_bind(lowering, &args->wide, gradient);
+    xl_add_gradient(lowering, op->inputs[0], gradient);
+}
+
+// Its spare rows hold noise, as they do behind any layer with a bias.
+static xl_tensor *trainable_input(xl_graph *graph, xl_shape shape) {
+    static const xl_op_type type = {"trainable input", sizeof(xl_op), .forward = lend_values,
+                                    .backward = widen_gradient};
+    xl_tensor *variable = xl_graph_variable(
+        graph, (xl_variable){.name = "input", .shape = shape, .initial = {-1.5, 2}});
+    const xl_tensor like = {.shape = shape, .dtype = graph->variables->compute_dtype};
+    return ((xl_op *)xl_add_op(graph, &type, like, XL_INPUTS(variable)))->output;
+}
+
+static xl_array draw_dataset(const op_case *row) {
+    const xl_shape shape = input_shape(row);
+    float *floats = XL_NEW_ARRAY(test_arena, float, xl_elements(shape));
+    uint8_t *bytes = XL_NEW_ARRAY(test_arena, uint8_t, xl_elements(shape));
+    for (int64_t i = 0; i < xl_elements(shape); i++) {
+        bytes[i] = (uint8_t)(256 * uniform(0, DATASET_STREAM, i));
+        floats[i] = (float)bytes[i] / 64 - 2;
+    }
+    return row->source == BYTE_DATASET ? (xl_array){XL_U8, shape, bytes}
+                                       : (xl_array){XL_F32, shape, floats};
+}
+
+static xl_array spread_labels(int64_t samples, int64_t classes) {
+    int64_t *labels = XL_NEW_ARRAY(test_arena, int64_t, samples);
+    for (int64_t i = 0; i < samples; i++)
+        labels[i] = (classes - 1 + 131 * i) % classes;
+    return (xl_array){XL_I64, XL_SHAPE(samples), labels};
+}
+
+static void note_components(trial *self, const xl_object *object) {
+    if (!object)
+        return;
+    XL_PUSH(test_arena, self->components, object->component);
+    XL_FOR_OPTIONS (option, object->component) {
+        const void *field = (const char *)object + option->offset;
+        if (option->type == &xl_object_option)
+            note_components(self, *(const xl_object *const *)field);
+        const xl_objects *list = field;
+        for (int i = 0; option->type == &xl_objects_option && i < list->count; i++)
+            note_components(self, list->items[i]);
+    }
+}
+
+static xl_object *use_component(trial *self, const xl_kind *kind, const char *yaml) {
+    xl_object *object = configure(kind, yaml);
+    note_components(self, object);
+    return object;
+}
+
+static void build_layers(trial *self, const char *name, const char *layers, xl_graph *graph,
+                         xl_tensor **x) {
+    const char *yaml = xl_format(test_arena, "{_target_: Sequential, layers: [%s]}", layers);
+    if (*layers)
+        assert_ok(xl_build_layer(use_component(self, &xl_layer_kind, yaml), name, graph, x));
+}
+
+static xl_step_shape step_shape(const trial *self) {
+    const int passes = (int)xl_max(self->row->passes, 1);
+    return (xl_step_shape){passes, self->row->input[0] / passes + self->settings.spare_rows};
+}
+
+static xl_graph *build_graph(trial *self, bool training) {
+    const op_case *row = self->row;
+    xl_graph *graph = xl_graph_new(self->variables, training);
+    xl_dataset dataset = {0};
+    if (row->transform)
+        XL_PUSH(test_arena, dataset.transform,
+                use_component(self, &xl_transform_kind, row->transform));
+    xl_batch batch = {&dataset,
+                      {.inputs = draw_dataset(row), .targets_source = "the labels"},
+                      step_shape(self).capacity};
+    xl_shape shape = input_shape(row);
+    shape.size[0] = batch.capacity;
+    xl_tensor *x = NULL;
+    if (row->source == TRAINABLE_INPUT)
+        x = trainable_input(graph, shape);
+    else
+        assert_ok(xl_batch_inputs(&batch, graph, &x));
+
+    build_layers(self, "case", row->layers, graph, &x);
+    const char *head =
+        xl_format(test_arena, "Flatten, {_target_: Linear, out_features: %d}", HEAD_CLASSES);
+    build_layers(self, "head", row->loss ? "Flatten" : head, graph, &x);
+
+    batch.samples.targets = spread_labels(row->input[0], x->shape.size[1]);
+    const xl_object *loss =
+        use_component(self, &xl_loss_kind, row->loss ? row->loss : "CrossEntropyLoss");
+    xl_metric accuracy;
+    assert_ok(((const xl_loss_type *)loss->component)->build(loss, graph, &batch, x, &accuracy));
+    return graph;
+}
+
+static xl_step *compile(trial *self, xl_graph *graph) {
+    const int ops = graph->ops.count;
+    for (int i = 0; i < ops && self->settings.unfused; i++)
+        graph->ops.items[i]->output->uses++; // an output with a second reader must be stored
+    xl_step *step = xl_compile_step(graph, step_shape(self), self->device);
+    self->absorbed_ops += ops - graph->ops.count;
+    if (graph->training && self->optimizer)
+        xl_emit_update(self->optimizer, &step->lowering);
+    xl_plan_step(step);
+    return step;
+}
+
+trial *start_trial(const op_case *row, trial_settings settings) {
+    trial *self = XL_NEW(test_arena, trial);
+    *self = (trial){.row = row, .settings = settings};
+    const xl_backend *backend = settings.backend ? settings.backend : &xl_cpu_backend;
+    const xl_device_settings device = {
+        .threads = (int)xl_max(settings.threads, 1), .sharers = 1, .reproducible = true};
+    assert_ok(backend->open(test_arena, &device, &self->device));
+    self->variables = xl_variables_new(xl_heap_new(test_arena), settings.dtype);
+    if (row->optimizer)
+        self->optimizer = (xl_optimizer *)use_component(self, &xl_optimizer_kind, row->optimizer);
+
+    xl_graph *graph = build_graph(self, true);
+    xl_lay_out_variables(self->variables);
+    self->training = compile(self, graph);
+    self->evaluation = compile(self, build_graph(self, false));
+
+    assert_ok(xl_heap_allocate(self->variables->heap, self->device));
+    assert_ok(xl_initialise_variables(self->variables, self->device, 0));
+    draw_parameters(self, 0);
+    assert_ok(xl_link_step(self->training));
+    assert_ok(xl_link_step(self->evaluation));
+    assert_ok(xl_capture_step(self->training));
+    assert_ok(xl_capture_step(self->evaluation));
+    return self;
+}
+
+bool is_parameter(const xl_variable *variable) {
+    return !variable->is_buffer;
+}
+
+void draw_parameters(const trial *self, uint32_t seed) {
+    for (int i = 0; i < self->variables->all.count; i++) {
+        const xl_variable *variable = self->variables->all.items[i];
+        if (!is_parameter(variable))
+            continue;
+        // Constants such as a norm's ones and zeros would hide faults, as would one sign alone.
+        const bool constant = variable->initial.low == variable->initial.high;
+        const double low = constant ? -1.5 : variable->initial.low;
+        const double high = constant ? 1.5 : variable->initial.high;
+        float *values = XL_NEW_ARRAY(test_arena, float, xl_elements(variable->shape));
+        for (int64_t j = 0; j < xl_elements(variable->shape); j++) {
+            values[j] = (float)(low + (high - low) * uniform(seed, i, j));
+            if (self->settings.coarse_values)
+                values[j] = xl_from_bf16(xl_to_bf16(values[j]));
+        }
+        assert_ok(xl_write_variable(variable, self->device, values));
+    }
+}
+
+double run_step(const trial *self, xl_step *step) {
+    const int64_t batch = self->row->input[0];
+    const int64_t rows = batch / step->shape.passes;
+    xl_ticket *ticket = xl_next_ticket(step);
+    int64_t *samples = xl_ticket_samples(step, ticket);
+    for (int pass = 0; pass < step->shape.passes; pass++) {
+        ticket->passes[pass] = (xl_pass){.seed = 1,
+                                         .first_position = pass * rows,
+                                         .rows = rows,
+                                         .batch_rows = batch,
+                                         .index = pass};
+        for (int64_t i = 0; i < rows; i++)
+            samples[pass * step->shape.capacity + i] = batch - 1 - (pass * rows + i);
+    }
+    if (self->optimizer)
+        xl_write_optimizer_scalars(self->optimizer, self->optimizer->lr, step->launched, ticket);
+    xl_report report;
+    assert_ok(xl_launch_step(step));
+    assert_ok(xl_collect_step(step, &report));
+    assert_false(report.non_finite);
+    return report.sums[step->lowering.graph->objective.sum];
+}
+
+xl_array read_values(const trial *self, const xl_variable *variable) {
+    xl_array values;
+    assert_ok(xl_read_variable(test_arena, variable, self->device, &values));
+    return values;
+}
+
+xl_array read_gradient(const trial *self, const xl_variable *variable) {
+    xl_lowering *lowering = &self->training->lowering;
+    xl_variable gradient = *variable;
+    gradient.values =
+        xl_floats(lowering, lowering->totals, variable->offset, xl_elements(variable->shape));
+    return read_values(self, &gradient);
+}
