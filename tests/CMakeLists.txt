@@ -16,7 +16,8 @@ function(add_unit_test name)
                        "HWLOC_COMPONENTS=-gl;OMP_WAIT_POLICY=passive;${test_ENVIRONMENT}")
 endfunction()
 
-foreach(group gradients equivalence cuda coverage)
+foreach(group gradients equivalence cuda coverage placement numbers batching memory_plan buckets
+              config options)
   add_unit_test(${group} COMMAND unit_tests ${group})
 endforeach()
 
@@ -28,3 +29,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
                   ENVIRONMENT EXPLAUNCH_MAX_CPU_ISA=baseline)
   endforeach()
 endif()
+
+foreach(ranks 2 3 5)
+  add_unit_test(reducer_${ranks}_ranks
+                COMMAND ${MPIEXEC_EXECUTABLE} -np ${ranks} --oversubscribe --bind-to none
+                        $<TARGET_FILE:unit_tests> reducer
+                ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+                            OMPI_MCA_mpi_yield_when_idle=1)
+endforeach()

@@ -1,6 +1,4 @@
 // `unit_tests GROUP [PATTERN]` runs a group's tests, or those whose names match a pattern.
-#include <string.h>
-
 #include "tests/unit/trial.h"
 #include "worker/builtins.h"
 

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -15,7 +16,15 @@
     X(gradients)       \
     X(equivalence)     \
     X(cuda)            \
-    X(coverage)
+    X(coverage)        \
+    X(placement)       \
+    X(numbers)         \
+    X(batching)        \
+    X(memory_plan)     \
+    X(buckets)         \
+    X(config)          \
+    X(options)         \
+    X(reducer)
 
 #define DECLARE_GROUP(name) int run_##name##_tests(void);
 TEST_GROUPS(DECLARE_GROUP)

@@ -46,13 +46,13 @@ static readings observe(const trial *run) {
         before[i] = read_values(run, variables[i]);
     record_loss(&all, "training", run_step(run, run->training));
     for (int i = 0; i < count; i++)
-        if (is_parameter(variables[i]))
+        if (xl_is_trained(variables[i]))
             record(&all, variables[i]->name, GRADIENT, read_gradient(run, variables[i]));
     for (int step = 1; step < STEPS; step++)
         run_step(run, run->training);
     record_loss(&all, "evaluation", run_step(run, run->evaluation));
     for (int i = 0; i < count; i++) {
-        const bool updated = is_parameter(variables[i]);
+        const bool updated = xl_is_trained(variables[i]);
         if (updated && !run->optimizer)
             continue;
         double *values = record(&all, variables[i]->name, updated ? UPDATE : BUFFER,

@@ -44,7 +44,7 @@ static point visit(const trial *run, uint32_t seed) {
                 .norms = XL_NEW_ARRAY(test_arena, double, count)};
     for (int i = 0; i < count; i++) {
         const xl_variable *variable = run->variables->all.items[i];
-        if (!is_parameter(variable))
+        if (!xl_is_trained(variable))
             continue;
         at.values[i] = read_values(run, variable);
         at.gradients[i] = read_gradient(run, variable);
@@ -114,7 +114,7 @@ static xl_status check_gradients(const trial *run) {
         const xl_variable *variable = run->variables->all.items[i];
         const int count =
             (int)xl_min(xl_elements(variable->shape), is_small(run->row) ? MAX_PROBES : FEW_PROBES);
-        for (int index = 0; index < count && is_parameter(variable); index++)
+        for (int index = 0; index < count && xl_is_trained(variable); index++)
             XL_PUSH(test_arena, probes, {variable, index, count});
     }
     int unsettled = probes.count;

@@ -187,19 +187,16 @@ trial *start_trial(const op_case *row, trial_settings settings) {
     return self;
 }
 
-bool is_parameter(const xl_variable *variable) {
-    return !variable->is_buffer;
-}
-
 void draw_parameters(const trial *self, uint32_t seed) {
     for (int i = 0; i < self->variables->all.count; i++) {
         const xl_variable *variable = self->variables->all.items[i];
-        if (!is_parameter(variable))
+        if (!xl_is_trained(variable))
             continue;
         // Constants such as a norm's ones and zeros would hide faults, as would one sign alone.
         const bool constant = variable->initial.low == variable->initial.high;
-        const double low = constant ? -1.5 : variable->initial.low;
-        const double high = constant ? 1.5 : variable->initial.high;
+        const double reach = variable->initial.std > 0 ? 2 * variable->initial.std : 1.5;
+        const double low = constant ? -reach : variable->initial.low;
+        const double high = constant ? reach : variable->initial.high;
         float *values = XL_NEW_ARRAY(test_arena, float, xl_elements(variable->shape));
         for (int64_t j = 0; j < xl_elements(variable->shape); j++) {
             values[j] = (float)(low + (high - low) * uniform(seed, i, j));
@@ -226,11 +223,11 @@ double run_step(const trial *self, xl_step *step) {
     }
     if (self->optimizer)
         xl_write_optimizer_scalars(self->optimizer, self->optimizer->lr, step->launched, ticket);
-    xl_report report;
+    const xl_report *report = NULL;
     assert_ok(xl_launch_step(step));
     assert_ok(xl_collect_step(step, &report));
-    assert_false(report.non_finite);
-    return report.sums[step->lowering.graph->objective.sum];
+    assert_false(report->non_finite);
+    return report->sums[step->lowering.graph->objective.sum];
 }
 
 xl_array read_values(const trial *self, const xl_variable *variable) {

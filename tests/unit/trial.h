@@ -35,7 +35,6 @@ void draw_parameters(const trial *self, uint32_t seed);
 // Runs one of the trial's steps, always on the same batch, and returns the summed loss.
 double run_step(const trial *self, xl_step *step);
 
-bool is_parameter(const xl_variable *variable);
 // In PyTorch's order. The gradient is that of the latest training step's summed loss.
 xl_array read_values(const trial *self, const xl_variable *variable);
 xl_array read_gradient(const trial *self, const xl_variable *variable);
