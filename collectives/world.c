@@ -58,12 +58,16 @@ static void skip_fabrics_on_one_host(void) {
 // Without PMIx, srun's tasks would each train alone, or abort inside MPI_Init.
 static xl_status check_slurm_wiring(void) {
     const long tasks = number_in_environment("SLURM_STEP_NUM_TASKS");
-    if (tasks > 1 && !getenv("OMPI_COMM_WORLD_SIZE") && world.size == 1)
-        return xl_fail(XL_BAD_INPUT,
-                       "srun started %ld tasks that cannot find each other: use `srun --mpi=pmix`, "
-                       "or mpirun",
-                       tasks);
-    return XL_OK;
+    if (tasks <= 1 || getenv("OMPI_COMM_WORLD_SIZE") || world.size > 1)
+        return XL_OK;
+    // Task 0 alone reports it. The others linger, since their exit may have srun kill it.
+    world.rank = (int)number_in_environment("SLURM_PROCID");
+    if (world.rank > 0)
+        sleep(1);
+    return xl_fail(
+        XL_BAD_INPUT,
+        "srun started %ld tasks that cannot find each other: use `srun --mpi=pmix`, or mpirun",
+        tasks);
 }
 
 xl_status xl_world_start(void) {
