@@ -1,0 +1,75 @@
+"""Fixtures: `workspace` runs on the CPU, and `training` once for each kind of device."""
+
+import functools
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import PROGRAM, TIMEOUT, Workspace  # noqa: E402
+from samples import CONFIG, make_split  # noqa: E402
+
+
+@functools.cache
+def count_gpus():
+    if not shutil.which("nvidia-smi"):
+        return 0
+    listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=TIMEOUT)
+    return sum(line.startswith("GPU") for line in listing.stdout.splitlines())
+
+
+@pytest.fixture
+def gpus():
+    if not count_gpus():
+        pytest.skip("this machine has no GPU")
+    if not PROGRAM.with_name("libexplaunch_cuda.so").exists():
+        pytest.skip("explaunch was built without CUDA")
+    return count_gpus()
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda":
+        request.getfixturevalue("gpus")
+    return request.param
+
+
+def open_workspace(path, device):
+    workspace = Workspace(path, device)
+    workspace.config.write_text(CONFIG)
+    make_split(path, "train", 37)
+    make_split(path, "val", 21)
+    yield workspace
+    for job in workspace.jobs:
+        job.kill()
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    yield from open_workspace(tmp_path, "cpu")
+
+
+@pytest.fixture
+def training(tmp_path, device):
+    yield from open_workspace(tmp_path, device)
+
+
+def pytest_sessionstart(session):
+    if not PROGRAM.exists():
+        pytest.exit(f"{PROGRAM} is missing: run ci/build, or set EXPLAUNCH", returncode=2)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Points out the registered components that no test here names."""
+    text = "".join(path.read_text() for path in Path(__file__).parent.glob("*.py"))
+    listing = subprocess.check_output([PROGRAM, "help"], text=True, timeout=TIMEOUT)
+    groups = re.findall(
+        r"^(?:dataset|transform|optimizer|scheduler):\n((?:  .*\n)+)", listing, re.M
+    )
+    names = [line.split()[0] for group in groups for line in group.splitlines()]
+    if untested := [name for name in names if not re.search(rf"\b{name}\b", text)]:
+        terminalreporter.write_line(f"No end-to-end test names {', '.join(untested)}", yellow=True)
