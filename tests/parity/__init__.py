@@ -1,0 +1,1 @@
+"""Builds an explaunch config in PyTorch, trains both, and compares the results."""

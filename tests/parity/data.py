@@ -1,0 +1,89 @@
+"""Builds a config's datasets and loaders. Only the order of the files is supported."""
+
+import gzip
+import math
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torchvision.transforms import ToTensor
+
+from .components import construct
+from .philox import FAKE_DATA_STREAM, random_words
+from .program import Config
+
+Batch = tuple[Tensor, Tensor]
+
+
+def open_tensors(dataset: Config) -> TensorDataset:
+    inputs, targets = (torch.from_numpy(np.load(dataset[key])) for key in ("inputs", "targets"))
+    are_images = inputs.dtype == torch.uint8 and inputs.dim() > 2
+    return TensorDataset(inputs / 255 if are_images else inputs.float(), targets)
+
+
+class FakeData(Dataset[Batch]):
+    """torchvision's options, with explaunch's random numbers."""
+
+    def __init__(self, dataset: Config) -> None:
+        self.options = dataset
+
+    def __len__(self) -> int:
+        return int(self.options["size"])
+
+    def __getitem__(self, index: int) -> Batch:
+        shape, sample = self.options["image_size"], index + self.options["random_offset"]
+        pixels = math.prod(shape)
+        (words,) = random_words(0, FAKE_DATA_STREAM, 0, range(sample, sample + 1), 5 + pixels // 4)
+        image = torch.from_numpy(words[4:].view(np.uint8)[:pixels]).view(shape)
+        return image / 255, torch.tensor(int(words[0]) * self.options["num_classes"] >> 32)
+
+
+def open_mnist(dataset: Config) -> Any:
+    """torchvision reads only its own layout, uncompressed, so the files are copied into that."""
+    root, raw = Path(dataset["root"]), Path(dataset["_target_"], "raw")
+    with tempfile.TemporaryDirectory() as copy:
+        (copy / raw).mkdir(parents=True)
+        for path in [*root.glob("*-ubyte*"), *(root / raw).glob("*-ubyte*")]:
+            content = path.read_bytes()
+            content = gzip.decompress(content) if path.suffix == ".gz" else content
+            (copy / raw / path.stem).write_bytes(content)
+        return construct({**dataset, "root": copy, "transform": ToTensor(), "download": False})
+
+
+# Each gives pairs of a float tensor and a target, before the config's transforms.
+OPENERS: dict[str, Callable[[Config], Any]] = {
+    "FakeData": FakeData,
+    "FashionMNIST": open_mnist,
+    "MNIST": open_mnist,
+    "TensorDataset": open_tensors,
+}
+
+
+class Transformed(Dataset[Batch]):
+    def __init__(self, dataset: Config) -> None:
+        self.samples = OPENERS[dataset["_target_"]](dataset)
+        self.transforms = [construct(each) for each in dataset.get("transform") or []]
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, index: int) -> Batch:
+        x, target = self.samples[index]
+        for transform in self.transforms:
+            # torchvision takes only images: a row or a signal passes as an image of height 1.
+            x = transform(x) if x.dim() == 3 else transform(as_image(x)).view(x.shape)
+        return x, target
+
+
+def as_image(x: Tensor) -> Tensor:
+    return x.reshape(len(x) if x.dim() > 1 else 1, 1, -1)
+
+
+def build_loader(loader: Config, ranks: int) -> DataLoader[Batch]:
+    total = loader["batch_size"] * (1 if loader["batch_size_in_total"] else ranks)
+    return DataLoader(Transformed(loader["dataset"]), total, drop_last=loader["drop_last"])

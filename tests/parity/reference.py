@@ -1,0 +1,86 @@
+"""Trains a resolved config in PyTorch on the CPU, and logs the rows that explaunch should."""
+
+import itertools
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from .batch_rules import BatchContext, apply_batch_rules
+from .data import Batch, build_loader
+from .model import build_model
+from .optimization import Optimization
+from .program import Config, Row, Run
+from .task import Mean, build_task
+
+
+def averaged(phase: str, batches: list[dict[str, Mean]]) -> Row:
+    """Leaves out a metric that counted nothing."""
+    row = {}
+    for name in batches[0]:
+        if means := [batch[name] for batch in batches if batch[name].count]:
+            total = sum(mean.value.item() * mean.count for mean in means)
+            row[f"{phase}/{name}"] = total / sum(mean.count for mean in means)
+    return row
+
+
+class Reference:
+    """Without `weights`, the model keeps PyTorch's own initialisation."""
+
+    def __init__(
+        self,
+        config: Config,
+        weights: dict[str, Tensor] | None = None,
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        self.config, self.trainer, self.dtype = config, config["trainer"], dtype
+        ranks, loaders = self.trainer["devices"], config["datamodule"]
+        self.context = BatchContext(config["seed"], ranks, self.trainer["micro_batch_size"])
+        self.train_loader = build_loader(loaders["train"], ranks)
+        self.val_batches = list(build_loader(loaders["val"], ranks)) if loaders["val"] else []
+        sample, _ = self.train_loader.dataset[0]
+        self.model = build_model(config["model"], torch.stack([sample, sample])).to(dtype)
+        if weights is not None:
+            self.model.load_state_dict(weights, strict=True)
+        apply_batch_rules(self.model, self.context)
+        self.task = build_task(config["task"], dtype)
+
+    def score(self, batch: Batch) -> dict[str, Mean]:
+        inputs, targets = (x.to(self.dtype) if x.is_floating_point() else x for x in batch)
+        return self.task(self.model(inputs), targets)
+
+    @torch.no_grad()
+    def validate(self) -> Row:
+        self.model.eval()
+        row = averaged("val", [self.score(batch) for batch in self.val_batches])
+        return {**row, "val/samples": sum(len(inputs) for inputs, _ in self.val_batches)}
+
+    def count_steps(self) -> int:
+        epochs, steps = self.trainer["max_epochs"], self.trainer["max_steps"]
+        limits = [epochs and epochs * len(self.train_loader), steps]
+        return int(min(limit for limit in limits if limit is not None))
+
+    def batches(self, steps: int) -> Iterable[Batch]:
+        epochs = itertools.repeat(self.train_loader)
+        return itertools.islice(itertools.chain.from_iterable(epochs), steps)
+
+    def train(self) -> Run:
+        steps, steps_per_epoch = self.count_steps(), len(self.train_loader)
+        optimization = Optimization(self.config, self.model, steps, steps_per_epoch)
+        val_period = self.trainer["val_every_n_steps"] or steps_per_epoch
+        rows: list[Row] = []
+        unlogged = []
+        samples = 0
+        for step, batch in enumerate(self.batches(steps), 1):
+            self.model.train()
+            self.context.step = step - 1
+            unlogged.append(self.score(batch))
+            rate = optimization.step(unlogged[-1]["loss"].value)
+            samples += len(batch[0])
+            position = {"step": step, "epoch": (step - 1) // steps_per_epoch, "samples": samples}
+            if step % self.trainer["log_every_n_steps"] == 0 or step == steps:
+                rows.append({**position, **averaged("train", unlogged), "train/lr": rate})
+                unlogged = []
+            if self.val_batches and (step % val_period == 0 or step == steps):
+                rows.append({**position, **self.validate()})
+        return Run(self.model.state_dict(), rows)
