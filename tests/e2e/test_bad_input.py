@@ -25,6 +25,7 @@ FAULTS_IN_THE_FILE = {
     "kind": ("_target_: SGD", "_target_: Linear", "no optimizer 'Linear'"),
     "required": ("Linear, out_features: 11", "Linear", "needs 'out_features'"),
     "tab": ("  lr: 0.1", "\tlr: 0.1", "spaces, not tabs"),
+    "markdown": ("task:", "```yaml\ntask:", "remove the ``` lines"),
     "quotes": ("out_features: 11", "out_features: ${seed}", '"${seed}"'),
     "anchor": ("lr: 0.1", "lr: *rate", "no anchor &rate"),
     "reference": ("lr: 0.1", "lr: ${rate}", "${rate} names nothing"),
@@ -51,6 +52,11 @@ def test_fault_is_reported_once_under_mpirun(workspace, fault):
     old, new, phrase = FAULTS_IN_THE_FILE[fault]
     line = workspace.edit(old, new)
     workspace.launch(ranks=3).failed(f"config.yaml:{line}:", phrase)
+
+
+def test_no_break_space_is_found_on_an_earlier_line(workspace):
+    workspace.edit("task: ", "task:\N{NO-BREAK SPACE}")
+    workspace.launch().failed("line 1 has a no-break space")
 
 
 def test_repeated_key_names_both_lines(workspace):
