@@ -120,8 +120,8 @@ class Job:
     """A started command. Its own session tells its processes from all others."""
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        self.process = subprocess.Popen(
+        pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.process: subprocess.Popen[bytes] = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, start_new_session=True, **(pipes | options)
         )
 
