@@ -11,9 +11,12 @@
     X(task, classification)           \
     X(loss, cross_entropy_loss)       \
     X(dataset, fake_data)             \
+    X(dataset, fake_tokens)           \
     X(dataset, fashion_mnist)         \
     X(dataset, mnist)                 \
     X(dataset, tensor_dataset)        \
+    X(dataset, text_dataset)          \
+    X(dataset, token_dataset)         \
     X(transform, normalize_transform) \
     X(layer, batch_norm1d)            \
     X(layer, batch_norm2d)            \

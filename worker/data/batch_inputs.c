@@ -1,7 +1,11 @@
 // Connects a dataset's inputs, through its transforms, to a graph.
 #include "worker/data/batch.h"
 
+#include "worker/data/tokens.h"
+
 xl_status xl_batch_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **inputs) {
+    if (batch->samples.tokens)
+        return xl_token_inputs(batch, graph, inputs);
     const xl_array *values = &batch->samples.inputs;
     xl_pipeline pipeline = {.sample = xl_sample_shape(values->shape)};
     pipeline.channels = pipeline.sample.rank > 1 ? pipeline.sample.size[0] : 1;

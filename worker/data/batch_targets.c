@@ -4,9 +4,12 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "worker/data/tokens.h"
 
 xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classes,
                           int64_t ignore_index, xl_tensor **labels) {
+    if (batch->samples.tokens)
+        return xl_token_labels(batch, graph, classes, labels);
     const xl_array *targets = &batch->samples.targets;
     const char *source = batch->samples.targets_source;
     const int64_t count = targets->shape.size[0];

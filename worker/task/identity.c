@@ -7,13 +7,16 @@
 
 #include "collectives/world.h"
 #include "core/describe.h"
+#include "worker/data/tokens.h"
 
 // Data enters by content, never by path, so that a run can be staged anywhere.
 static xl_status add_fingerprint(const xl_session *session, const xl_phase *phase,
                                  json_t *identity) {
     const xl_samples *samples = &phase->batch.samples;
     const uint64_t mine =
-        xl_array_fingerprint(&samples->targets, xl_array_fingerprint(&samples->inputs, 0));
+        samples->tokens
+            ? xl_token_fingerprint(samples->tokens)
+            : xl_array_fingerprint(&samples->targets, xl_array_fingerprint(&samples->inputs, 0));
     void *gathered = NULL;
     XL_TRY(xl_world_gather(session->arena, &mine, sizeof mine, &gathered));
     const uint64_t *all = gathered;

@@ -8,6 +8,7 @@
 #include "worker/device/kernels/dropout.h"
 #include "worker/device/kernels/elementwise.h"
 #include "worker/device/kernels/gather.h"
+#include "worker/device/kernels/gather_tokens.h"
 #include "worker/device/kernels/max_pool.h"
 #include "worker/device/kernels/sgd.h"
 #include "worker/device/kernels/step_control.h"
@@ -18,6 +19,7 @@
     X(sum_squares)                \
     X(report)                     \
     X(gather_inputs)              \
+    X(gather_tokens)              \
     X(gather_labels)              \
     X(add)                        \
     X(widen)                      \
