@@ -71,7 +71,7 @@ const op_case op_cases[] = {
     {"batch_norm_relu", {6, 5}, "BatchNorm1d, ReLU", .kinked = true, .fuses = true},
     {"batch_norm_pool", {2, 3, 4, 5}, "BatchNorm2d, " LAYER(MaxPool2d, kernel_size: 2),
      .kinked = true, .fuses = true},
-    {"batch_norm_pool_relu", {2, 3, 4, 4},
+    {"batch_norm_pool_relu", {2, 17, 2, 4},
      "BatchNorm2d, " LAYER(MaxPool2d, kernel_size: 3, stride: 2, padding: 1, ceil_mode: true) "ReLU",
      .kinked = true, .fuses = true},
     {"convolution_block", {2, 2, 4, 5},
@@ -99,7 +99,7 @@ const op_case op_cases[] = {
     {"sgd_nesterov", {5, 2001}, "",
      .optimizer = COMPONENT(SGD, lr: 0.001, momentum: 0.9, nesterov: true, weight_decay: 0.1)},
     // With a tiny eps, Adam would magnify the rounding of gradients that are nearly zero.
-    {"adamw", {5, 2001}, "", .optimizer = COMPONENT(AdamW, lr: 0.001, eps: 0.01)},
+    {"adamw", {5, 2001}, "", .optimizer = COMPONENT(AdamW, lr: 0.0005, eps: 0.01)},
     {"adamw_amsgrad", {5, 9}, "BatchNorm1d",
      .optimizer = COMPONENT(AdamW, lr: 0.02, eps: 0.01, betas: [0.8, 0.5], amsgrad: true)},
 };
