@@ -18,15 +18,21 @@
     X(dataset, text_dataset)          \
     X(dataset, token_dataset)         \
     X(transform, normalize_transform) \
+    X(layer, adaptive_average_pool2d) \
+    X(layer, average_pool2d)          \
     X(layer, batch_norm1d)            \
     X(layer, batch_norm2d)            \
+    X(layer, conv1d)                  \
     X(layer, conv2d)                  \
+    X(layer, conv3d)                  \
+    X(layer, conv_transpose2d)        \
     X(layer, dropout)                 \
     X(layer, flatten_layer)           \
     X(layer, linear)                  \
     X(layer, max_pool2d)              \
     X(layer, relu_layer)              \
     X(layer, sequential)              \
+    X(layer, upsample)                \
     X(optimizer, adamw)               \
     X(optimizer, sgd)                 \
     X(scheduler, cosine_annealing)

@@ -1,7 +1,5 @@
 // MaxPool2d.
-#include <inttypes.h>
-
-#include "worker/model/layer.h"
+#include "worker/model/spatial.h"
 
 typedef struct {
     xl_object object;
@@ -28,11 +26,7 @@ static int64_t extent_of(const max_pool *self, int axis) {
 
 static xl_status settle(void *layer, xl_arena *arena) {
     max_pool *self = layer;
-    if (self->stride.count == 0)
-        self->stride = self->kernel_size;
-    for (int axis = 0; axis < 2; axis++)
-        if (2 * self->padding.items[axis] > self->kernel_size.items[axis])
-            return xl_fail_option(self, "padding", "may be at most half the kernel size");
+    XL_TRY(xl_settle_pooling(self, self->kernel_size, self->padding, &self->stride));
     if (xl_elements(XL_SHAPE(extent_of(self, 0), extent_of(self, 1))) > UINT16_MAX + 1)
         return xl_fail_option(self, "kernel_size", "a window may span at most 65,536 pixels");
     return XL_OK;
@@ -41,15 +35,10 @@ static xl_status settle(void *layer, xl_arena *arena) {
 static xl_status fit_axis(const max_pool *self, int64_t input, int axis, xl_pool_axis *fitted) {
     const int64_t stride = self->stride.items[axis];
     const int64_t padding = self->padding.items[axis];
-    const int64_t slack =
-        input + 2 * padding - extent_of(self, axis) + (self->ceil_mode ? stride - 1 : 0);
-    if (slack < 0)
-        return xl_fail_option(self, "kernel_size",
-                              "the window spans %" PRId64 ", but the padded input only %" PRId64
-                              ": use a smaller window, or less pooling before it",
-                              extent_of(self, axis), input + 2 * padding);
-    int64_t output = slack / stride + 1;
-    output -= (output - 1) * stride >= input + padding; // no window starts in the far margin
+    int64_t output = 0;
+    XL_TRY(xl_count_windows(self,
+                            (xl_window){extent_of(self, axis), stride, padding, self->ceil_mode},
+                            input, &output));
     *fitted = (xl_pool_axis){.input = xl_make_divisor(input),
                              .output = xl_make_divisor(output),
                              .stride = xl_make_divisor(stride),
@@ -60,7 +49,7 @@ static xl_status fit_axis(const max_pool *self, int64_t input, int axis, xl_pool
 }
 
 static xl_status build(const void *layer, xl_graph *graph, xl_tensor **x) {
-    XL_TRY(xl_expect_rank(layer, *x, 4, 4, "[channels, height, width]"));
+    XL_TRY(xl_expect_axes(layer, *x, 2));
     xl_pool_shape shape = {.channels = (*x)->shape.size[1]};
     XL_TRY(fit_axis(layer, (*x)->shape.size[2], 0, &shape.down));
     XL_TRY(fit_axis(layer, (*x)->shape.size[3], 1, &shape.across));

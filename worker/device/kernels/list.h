@@ -10,6 +10,7 @@
 #include "worker/device/kernels/gather.h"
 #include "worker/device/kernels/gather_tokens.h"
 #include "worker/device/kernels/max_pool.h"
+#include "worker/device/kernels/resample.h"
 #include "worker/device/kernels/sgd.h"
 #include "worker/device/kernels/step_control.h"
 
@@ -29,6 +30,7 @@
     X(dropout)                    \
     X(max_pool)                   \
     X(max_pool_backward)          \
+    X(resample)                   \
     X(batch_norm_moments)         \
     X(batch_norm_coefficients)    \
     X(batch_norm_apply)           \
