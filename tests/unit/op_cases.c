@@ -4,8 +4,29 @@
 // small case and one that spans several tiles.
 #include "tests/unit/op_cases.h"
 
+#include "worker/graph/ops/gather_tokens.h"
+
 #define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "
 #define COMPONENT(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}"
+
+// Five windows from three shards, of which the second is empty.
+static xl_tensor *token_windows(xl_graph *graph, int64_t capacity, xl_dtype dtype, bool next) {
+    enum { LENGTH = 37, TOKENS = 200 };
+    static const xl_token_run runs[] = {{0, 1}, {2, 80}, {2, 85}};
+    uint8_t *bytes = XL_NEW_ARRAY(graph->arena, uint8_t, TOKENS * xl_dtype_bytes(dtype));
+    for (size_t i = 0; i < TOKENS; i++)
+        bytes[i * xl_dtype_bytes(dtype)] = (uint8_t)(i + 50);
+    const xl_token_source source = {{dtype, XL_SHAPE(TOKENS), bytes}, runs, 3, LENGTH};
+    return xl_op_gather_tokens(graph, source, capacity, next);
+}
+
+static xl_tensor *token_inputs(xl_graph *graph, int64_t capacity) {
+    return token_windows(graph, capacity, XL_U8, false);
+}
+
+static xl_tensor *token_labels(xl_graph *graph, int64_t capacity) {
+    return token_windows(graph, capacity, XL_U16, true);
+}
 
 // clang-format off
 const op_case op_cases[] = {
@@ -92,6 +113,8 @@ const op_case op_cases[] = {
      .source = BYTE_DATASET, .fuses = true,
      .transform = COMPONENT(Normalize, mean: [0.4, 0.5, 0.6], std: [0.2, 0.3, 0.4])},
     {"gather_floats", {5, 37}, "", .source = FLOAT_DATASET},
+    {"gather_token_inputs", {5, 1}, "", .watched = token_inputs},
+    {"gather_token_labels", {5, 1}, "", .watched = token_labels},
     {"micro_batches", {12, 6}, LAYER(Linear, out_features: 7) "BatchNorm1d, Dropout",
      .source = FLOAT_DATASET, .passes = 3},
 

@@ -1,7 +1,7 @@
 // A case is a small model. Every check of the op harness runs on every case.
 #pragma once
 
-#include "core/array.h"
+#include "worker/graph/graph.h"
 
 typedef enum { TRAINABLE_INPUT, BYTE_DATASET, FLOAT_DATASET } input_source;
 
@@ -17,6 +17,9 @@ typedef struct {
     int passes;            // micro-batches of a dataset; must divide the batch
     bool kinked;           // the loss has corners, as behind a ReLU or a maximum
     bool fuses;            // some op must absorb another
+    // For ops that the loss does not depend on: adds them, and returns a tensor to compare as it
+    // is.
+    xl_tensor *(*watched)(xl_graph *graph, int64_t capacity);
 } op_case;
 
 extern const op_case op_cases[];

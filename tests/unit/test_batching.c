@@ -1,5 +1,5 @@
 // Which samples each step, rank and pass takes.
-#include "tests/unit/support.h"
+#include "tests/unit/trial.h"
 #include "worker/data/batching.h"
 
 // Appends one rank's samples to the `taken` that the step has in `order`, and returns the new
@@ -80,11 +80,33 @@ static void drop_last_leaves_out_only_the_short_batch(void **state) {
         assert_int_equal(order[i], i < 32 ? i : -1);
 }
 
+// A trial takes its samples last to first, and the cases' token i has the value i + 50.
+static void assert_token_windows(void **state) {
+    const op_case *row = *state;
+    const bool labels = strstr(row->name, "labels");
+    const int64_t starts[] = {159, 122, 85, 38, 1};
+    const trial *run = start_trial(row, (trial_settings){.spare_rows = 1});
+    run_step(run, run->training);
+    const xl_array batch = read_values(run, &run->watched);
+    const int64_t length = batch.shape.size[1];
+    for (int64_t i = 0; i < xl_elements(batch.shape); i++) {
+        int64_t expected = labels ? XL_NO_LABEL : 0;
+        if (i / length < XL_COUNT_OF(starts))
+            expected = starts[i / length] + i % length + labels + 50;
+        assert_int_equal(((const int32_t *)batch.data)[i], expected);
+    }
+}
+
+static bool gathers_tokens(const op_case *row) {
+    return strstr(row->name, "gather_token_");
+}
+
 int run_batching_tests(void) {
     const struct CMUnitTest batching[] = {
         TEST(any_split_takes_each_sample_once_in_the_same_order),
         TEST(the_seed_and_the_epoch_change_the_order),
         TEST(drop_last_leaves_out_only_the_short_batch),
     };
-    return cmocka_run_group_tests(batching, NULL, NULL);
+    return cmocka_run_group_tests(batching, NULL, NULL) +
+           run_on_cases("token windows", assert_token_windows, gathers_tokens);
 }

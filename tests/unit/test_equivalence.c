@@ -48,6 +48,8 @@ static readings observe(const trial *run) {
     for (int i = 0; i < count; i++)
         if (xl_is_trained(variables[i]))
             record(&all, variables[i]->name, GRADIENT, read_gradient(run, variables[i]));
+    if (run->row->watched)
+        record(&all, run->watched.name, BUFFER, read_values(run, &run->watched));
     for (int step = 1; step < STEPS; step++)
         run_step(run, run->training);
     record_loss(&all, "evaluation", run_step(run, run->evaluation));

@@ -48,12 +48,16 @@ static void lend_values(xl_op *op, xl_lowering *lowering) {
     op->output->buffer = xl_rounded_values(op->inputs[0]);
 }
 
+static void emit_widen(xl_lowering *lowering, xl_dtype dtype, xl_shape shape, xl_buffer *narrow,
+                       xl_buffer *wide) {
+    xl_widen_args *args = XL_EMIT(lowering, widen, dtype, xl_flat_grid(xl_elements(shape)), 0);
+    xl_bind(lowering, &args->narrow, narrow);
+    xl_bind(lowering, &args->wide, wide);
+}
+
 static void widen_gradient(xl_op *op, xl_lowering *lowering) {
     xl_buffer *gradient = xl_gradient_buffer(lowering, op->inputs[0], NULL);
-    xl_widen_args *args = XL_EMIT(lowering, widen, op->output->dtype,
-                                  xl_flat_grid(xl_elements(op->output->shape)), 0);
-    xl_bind(lowering, &args->narrow, op->output->gradient);
-    xl_bind(lowering, &args->wide, gradient);
+    emit_widen(lowering, op->output->dtype, op->output->shape, op->output->gradient, gradient);
     xl_add_gradient(lowering, op->inputs[0], gradient);
 }
 
@@ -65,6 +69,31 @@ static xl_tensor *trainable_input(xl_graph *graph, xl_shape shape) {
         graph, (xl_variable){.name = "input", .shape = shape, .initial = {-1.5, 2}});
     const xl_tensor like = {.shape = shape, .dtype = graph->variables->compute_dtype};
     return ((xl_op *)xl_add_op(graph, &type, like, XL_INPUTS(variable)))->output;
+}
+
+typedef struct {
+    xl_op op;
+    xl_buffer *copy;
+} watch_op;
+
+// In fp32 the kernel only moves 32-bit words, so it serves for XL_I32 as well.
+static void copy_watched(xl_op *op, xl_lowering *lowering) {
+    const xl_tensor *x = op->inputs[0];
+    emit_widen(lowering, x->dtype == XL_BF16 ? XL_BF16 : XL_F32, x->shape, x->buffer,
+               ((watch_op *)op)->copy);
+}
+
+static void watch(trial *self, xl_graph *graph, xl_tensor *x) {
+    static const xl_op_type type = {"watch", sizeof(watch_op), .is_sink = true,
+                                    .forward = copy_watched};
+    watch_op *op = xl_add_op(graph, &type, *x, XL_INPUTS(x));
+    op->copy = xl_heap_reserve(self->variables->heap, XL_DEVICE_MEMORY,
+                               xl_elements(x->shape) * sizeof(float));
+    self->watched = (xl_variable){.name = "the watched tensor",
+                                  .shape = x->shape,
+                                  .dtype = x->dtype == XL_I32 ? XL_I32 : XL_F32,
+                                  .interleave = x->interleave,
+                                  .values = op->copy};
 }
 
 static xl_array draw_dataset(const op_case *row) {
@@ -140,6 +169,9 @@ static xl_graph *build_graph(trial *self, bool training) {
     const char *head =
         xl_format(test_arena, "Flatten, {_target_: Linear, out_features: %d}", HEAD_CLASSES);
     build_layers(self, "head", row->loss ? "Flatten" : head, graph, &x);
+
+    if (row->watched && training)
+        watch(self, graph, row->watched(graph, batch.capacity));
 
     batch.samples.targets = spread_labels(row->input[0], x->shape.size[1]);
     const xl_object *loss =

@@ -25,6 +25,7 @@ typedef struct {
     const xl_optimizer *optimizer;            // may be NULL
     xl_step *training, *evaluation;
     int absorbed_ops;
+    xl_variable watched; // holds the latest training pass's copy of the case's watched tensor
 } trial;
 
 xl_status register_test_layers(void);
