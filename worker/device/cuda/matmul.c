@@ -90,7 +90,8 @@ static xl_status choose(const xl_cuda_device *device, plan *self, xl_epilogue ep
         cublasLtMatmulAlgoGetHeuristic(device->cublas, self->operation, self->b, self->a, self->c,
                                        self->c, self->preference, 1, &self->choice, &count);
     *found = status == CUBLAS_STATUS_SUCCESS && count > 0;
-    return status == CUBLAS_STATUS_NOT_SUPPORTED
+    // However an epilogue is refused, the plain product is still worth asking for.
+    return status == CUBLAS_STATUS_NOT_SUPPORTED || epilogue.bias || epilogue.relu
                ? XL_OK
                : cublas_status(status, "cublasLtMatmulAlgoGetHeuristic");
 }
