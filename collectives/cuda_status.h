@@ -9,7 +9,11 @@
 static inline xl_status xl_cuda_status(cudaError_t error, const char *call) {
     if (error == cudaSuccess)
         return XL_OK;
-    return xl_fail(XL_FAILED, "%.*s: %s", (int)strcspn(call, "("), call, cudaGetErrorString(error));
+    const int name_length = (int)strcspn(call, "(");
+    if (error == cudaErrorMemoryAllocation)
+        return xl_fail(XL_BAD_INPUT, "%.*s: out of memory: set a smaller trainer.micro_batch_size",
+                       name_length, call);
+    return xl_fail(XL_FAILED, "%.*s: %s", name_length, call, cudaGetErrorString(error));
 }
 
 #define XL_CUDA(call) XL_TRY(xl_cuda_status(call, #call))

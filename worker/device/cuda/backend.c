@@ -3,6 +3,7 @@
 
 #include "core/text.h"
 #include "worker/device/cuda/executable.h"
+#include "worker/device/cuda/kernel_table.h"
 
 extern const xl_backend xl_cuda_backend;
 
@@ -31,12 +32,32 @@ static void destroy_stream(void *stream) {
     cudaStreamDestroy(stream);
 }
 
+// Asks for one kernel, so that a build for other GPUs is refused here and not in the first step.
+static xl_status take_gpu(int gpu, const struct cudaDeviceProp *properties) {
+    const cudaError_t taken = cudaSetDevice(gpu);
+    if (taken != cudaSuccess)
+        return xl_fail(XL_BAD_INPUT,
+                       "cannot use GPU %d, %s (%s): see in nvidia-smi what holds it, or choose "
+                       "another with CUDA_VISIBLE_DEVICES",
+                       gpu, properties->name, cudaGetErrorString(taken));
+    struct cudaFuncAttributes attributes;
+    const cudaError_t loaded =
+        cudaFuncGetAttributes(&attributes, xl_cuda_kernel(XL_KERNEL_fetch_ticket, XL_F32));
+    if (loaded != cudaSuccess && loaded != cudaErrorMemoryAllocation)
+        return xl_fail(XL_BAD_INPUT,
+                       "this build's kernels do not load on %s (%s): build again with "
+                       "-DCMAKE_CUDA_ARCHITECTURES=%d%d, or set trainer.accelerator=cpu",
+                       properties->name, cudaGetErrorString(loaded), properties->major,
+                       properties->minor);
+    return xl_cuda_status(loaded, "cudaFuncGetAttributes");
+}
+
 static xl_status open_device(xl_arena *arena, const xl_device_settings *settings,
                              xl_device **device) {
     struct cudaDeviceProp properties;
     int runtime = 0;
-    XL_CUDA(cudaSetDevice(settings->gpu));
     XL_CUDA(cudaGetDeviceProperties(&properties, settings->gpu));
+    XL_TRY(take_gpu(settings->gpu, &properties));
     XL_CUDA(cudaRuntimeGetVersion(&runtime));
     xl_cuda_device *self = XL_NEW(arena, xl_cuda_device);
     self->device = (xl_device){

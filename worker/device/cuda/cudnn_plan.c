@@ -138,11 +138,10 @@ xl_status xl_cudnn_choose(xl_cuda_device *device, cudnnBackendDescriptor_t opera
     if (!plan->descriptor)
         XL_TRY(try_heuristic(device, graph, CUDNN_HEUR_MODE_FALLBACK, dtype, plan));
     if (!plan->descriptor)
-        return xl_fail(
-            XL_BAD_INPUT,
-            "cuDNN has no suitable engine for these sizes on %s: try another precision, or "
-            "trainer.reproducible=none",
-            device->device.name);
+        return xl_fail(XL_BAD_INPUT,
+                       "cuDNN has no suitable engine for these sizes on %s: try a smaller "
+                       "trainer.micro_batch_size, another precision, or trainer.reproducible=none",
+                       device->device.name);
     return XL_OK;
 }
 
