@@ -37,3 +37,8 @@ foreach(ranks 2 3 5)
                 ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
                             OMPI_MCA_mpi_yield_when_idle=1)
 endforeach()
+
+# For the comparison with Hugging Face's tokenizers.
+add_executable(print_tokens parity/print_tokens.c)
+target_link_libraries(print_tokens PRIVATE components)
+set_target_properties(print_tokens PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

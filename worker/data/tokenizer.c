@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+#include "worker/data/bpe/bpe.h"
+
+enum { LARGEST_FILE = 256 << 20 };
+
 static xl_status parse_tokenizer(xl_arena *arena, const xl_option *option, const xl_node *node,
                                  const char *path, void *field) {
     const bool is_word =
@@ -30,14 +34,22 @@ static void use_bytes(xl_arena *arena, xl_tokenizer *self) {
 xl_status xl_open_tokenizer(xl_arena *arena, const char *name, const xl_tokenizer **tokenizer) {
     xl_tokenizer *self = XL_NEW(arena, xl_tokenizer);
     *tokenizer = self;
-    if (strcmp(name, XL_BYTES_TOKENIZER) != 0)
-        return xl_fail(XL_BAD_INPUT, "cannot use %s: only `bytes` is supported", name);
-    use_bytes(arena, self);
-    return XL_OK;
+    if (strcmp(name, XL_BYTES_TOKENIZER) == 0) {
+        use_bytes(arena, self);
+        return XL_OK;
+    }
+    self->path = xl_format(arena, "%s", name);
+    XL_TRY(xl_map_file(arena, name, &self->file));
+    if (self->file.size > LARGEST_FILE)
+        return xl_fail(XL_BAD_INPUT, "%s is over the limit of %s: give a tokenizer.json", name,
+                       xl_bytes_text(LARGEST_FILE).text);
+    return xl_read_bpe(arena, self);
 }
 
 xl_status xl_encode_part(const xl_tokenizer *tokenizer, xl_arena *arena, xl_bytes text,
                          size_t begin, size_t end, const char *source, xl_array *tokens) {
+    if (tokenizer->bpe)
+        return xl_encode_bpe(tokenizer, arena, text, begin, end, source, tokens);
     *tokens = (xl_array){XL_U8, XL_SHAPE((int64_t)(end - begin)), text.data + begin};
     return XL_OK;
 }
