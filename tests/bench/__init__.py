@@ -1,0 +1,1 @@
+"""Times explaunch beside stock PyTorch."""
