@@ -15,6 +15,7 @@ import yaml
 from numpy.typing import NDArray
 
 from .program import Config, resolve
+from .tokens import write_token_files
 
 FOLDER = Path(__file__).parent
 
@@ -30,8 +31,11 @@ class Data:
     val: int = 23
     ignored: tuple[int, ...] = ()  # samples whose label is -100
     idx_folder: str | None = None  # also writes MNIST's files there
+    vocabulary: int | None = None  # also writes text and token files
 
     def write(self, folder: Path) -> None:
+        if self.vocabulary:
+            write_token_files(folder, self.vocabulary)
         random = np.random.default_rng(0)
         patterns = random.normal(size=(self.classes, *self.shape))
         for split, idx_prefix, count in ("train", "train", self.train), ("val", "t10k", self.val):

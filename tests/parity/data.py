@@ -16,6 +16,7 @@ from torchvision.transforms import ToTensor
 from .components import construct
 from .philox import FAKE_DATA_STREAM, random_words
 from .program import Config
+from .tokens import open_fake_tokens, open_shards, open_text
 
 Batch = tuple[Tensor, Tensor]
 
@@ -58,9 +59,12 @@ def open_mnist(dataset: Config) -> Any:
 # Each gives pairs of a float tensor and a target, before the config's transforms.
 OPENERS: dict[str, Callable[[Config], Any]] = {
     "FakeData": FakeData,
+    "FakeTokens": open_fake_tokens,
     "FashionMNIST": open_mnist,
     "MNIST": open_mnist,
     "TensorDataset": open_tensors,
+    "TextDataset": open_text,
+    "TokenDataset": open_shards,
 }
 
 

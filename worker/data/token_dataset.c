@@ -30,7 +30,12 @@ typedef struct {
     xl_dtype dtype;
     int64_t offset, count; // of the tokens to use: in bytes from the file's start, and how many
 } token_file;
-typedef XL_LIST(token_file) token_files;
+
+typedef struct {
+    token_file *items;
+    int count;
+    xl_dtype dtype; // of them all
+} token_files;
 
 // llm.c's header is 256 words: magic number, version, count of tokens, padding.
 enum { HEADER_BYTES = 1024 };
@@ -113,12 +118,13 @@ static xl_status list_files(xl_arena *arena, const char *pattern, token_files *f
     for (int i = 0; i < files->count; i++) {
         token_file *file = &files->items[i];
         XL_TRY(describe_file(file));
-        if (file->dtype != files->items->dtype)
+        files->dtype = files->items->dtype;
+        if (file->dtype != files->dtype)
             return xl_fail(XL_BAD_INPUT,
                            "%s has %s tokens, but %s has %s: narrow the glob to one tokenizer's "
                            "files",
                            file->path, xl_dtype_name(file->dtype), files->items->path,
-                           xl_dtype_name(files->items->dtype));
+                           xl_dtype_name(files->dtype));
     }
     return XL_OK;
 }
@@ -156,8 +162,7 @@ static xl_status map_at(const token_file *file, void *address) {
 
 // The files lie side by side in memory, so that the device sees one array.
 static xl_status map_files(xl_arena *arena, token_files files, xl_token_windows *windows) {
-    const xl_dtype dtype = files.items->dtype;
-    const int64_t width = (int64_t)xl_dtype_bytes(dtype);
+    const int64_t width = (int64_t)xl_dtype_bytes(files.dtype);
     int64_t bytes = getpagesize(); // a mapping cannot be empty
     for (int i = 0; i < files.count; i++)
         bytes += mapped_bytes(&files.items[i]);
@@ -175,7 +180,7 @@ static xl_status map_files(xl_arena *arena, token_files files, xl_token_windows 
                 {file->path, (at + file->offset % getpagesize()) / width, file->count});
         at += mapped_bytes(file);
     }
-    windows->tokens = (xl_array){dtype, XL_SHAPE(bytes / width), region};
+    windows->tokens = (xl_array){files.dtype, XL_SHAPE(bytes / width), region};
     return XL_OK;
 }
 
