@@ -16,13 +16,14 @@ function(add_unit_test name)
                        "HWLOC_COMPONENTS=-gl;OMP_WAIT_POLICY=passive;${test_ENVIRONMENT}")
 endfunction()
 
-foreach(group gradients equivalence cuda coverage placement numbers batching memory_plan buckets
+foreach(group gradients equivalence cuda attention cuda_attention
+              coverage placement numbers batching memory_plan buckets
               config options)
   add_unit_test(${group} COMMAND unit_tests ${group})
 endforeach()
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  foreach(group gradients equivalence)
+  foreach(group gradients equivalence attention)
     add_unit_test(${group}_avx2 COMMAND unit_tests ${group}
                   ENVIRONMENT EXPLAUNCH_MAX_CPU_ISA=avx2 DNNL_MAX_CPU_ISA=AVX2)
     add_unit_test(${group}_baseline COMMAND unit_tests ${group}

@@ -16,6 +16,8 @@
     X(gradients)       \
     X(equivalence)     \
     X(cuda)            \
+    X(attention)       \
+    X(cuda_attention)  \
     X(coverage)        \
     X(placement)       \
     X(numbers)         \

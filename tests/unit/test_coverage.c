@@ -43,8 +43,19 @@ static void every_component_and_kernel_has_a_case(void **state) {
     }
 #define KERNEL_NAME(name) #name,
     static const char *const kernels[] = {XL_KERNELS(KERNEL_NAME)};
+    // The attention groups check these against their definitions.
+    static const bool covered_elsewhere[XL_KERNEL_COUNT] = {[XL_KERNEL_attention_softmax] = true,
+                                                            [XL_KERNEL_attention_softmax_backward] =
+                                                                true,
+                                                            [XL_KERNEL_split_heads] = true,
+                                                            [XL_KERNEL_merge_heads] = true,
+                                                            [XL_KERNEL_cache_append] = true,
+                                                            [XL_KERNEL_cache_scores] = true,
+                                                            [XL_KERNEL_cache_mix] = true,
+                                                            [XL_KERNEL_attention_heads] = true,
+                                                            [XL_KERNEL_rotate] = true};
     for (int kernel = 0; kernel < XL_KERNEL_COUNT; kernel++) {
-        bool covered = false;
+        bool covered = covered_elsewhere[kernel];
         for (int i = 0; i < op_case_count; i++)
             covered |= calls(runs[i]->training, kernel) || calls(runs[i]->evaluation, kernel);
         missing += report_unless(covered, "kernel", kernels[kernel]);

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "worker/device/kernels/adamw.h"
+#include "worker/device/kernels/attention_cache.h"
+#include "worker/device/kernels/attention_heads.h"
+#include "worker/device/kernels/attention_softmax.h"
+#include "worker/device/kernels/attention_staging.h"
 #include "worker/device/kernels/batch_norm_backward.h"
 #include "worker/device/kernels/batch_norm_forward.h"
 #include "worker/device/kernels/cross_entropy.h"
@@ -11,6 +15,7 @@
 #include "worker/device/kernels/gather_tokens.h"
 #include "worker/device/kernels/max_pool.h"
 #include "worker/device/kernels/resample.h"
+#include "worker/device/kernels/rotate.h"
 #include "worker/device/kernels/sgd.h"
 #include "worker/device/kernels/step_control.h"
 
@@ -28,6 +33,15 @@
     X(epilogue)                   \
     X(epilogue_backward)          \
     X(dropout)                    \
+    X(attention_softmax)          \
+    X(attention_softmax_backward) \
+    X(attention_heads)            \
+    X(split_heads)                \
+    X(merge_heads)                \
+    X(cache_append)               \
+    X(cache_scores)               \
+    X(cache_mix)                  \
+    X(rotate)                     \
     X(max_pool)                   \
     X(max_pool_backward)          \
     X(resample)                   \
