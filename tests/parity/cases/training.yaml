@@ -58,20 +58,21 @@ bf16_linear:
   optimizer.lr: 0.03
   trainer.precision: bf16
 
-# Shallower than batch_norm, on which PyTorch's own autocast strays 2e-2 from its fp32 statistics.
+# A model that learns quickly. With batch_norm's, or with many near ties among the logits, PyTorch's
+# own autocast strays 2e-2 from its fp32 statistics and accuracies.
 bf16_batch_norm:
   ranks: [1, 3]
-  data: {train: 450, val: 230}
-  datamodule.train.batch_size: 61
+  data: {train: 1000, val: 501}
+  datamodule.train.batch_size: 151
+  datamodule.val.batch_size: 100
   trainer.precision: bf16
   model.layers:
-    - {_target_: Conv2d, out_channels: 7, kernel_size: 3, padding: 1, bias: false}
+    - {_target_: Conv2d, out_channels: 7, kernel_size: 1}
+    - {_target_: Conv2d, out_channels: 19, kernel_size: 3, padding: 1, bias: false}
     - BatchNorm2d
     - ReLU
     - {_target_: MaxPool2d, kernel_size: 2}
-    - {_target_: Conv2d, out_channels: 9, kernel_size: 3, padding: 1}
-    - ReLU
     - Flatten
-    - Dropout
+    - {_target_: Dropout, p: 0.1}
     - {_target_: Linear, out_features: 5}
   optimizer.lr: 0.03
