@@ -43,6 +43,8 @@ target_include_directories(explaunch_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_D
                            ${CUDNN_INCLUDE_DIR} ${NCCL_INCLUDE_DIR})
 target_link_libraries(explaunch_cuda PRIVATE settings CUDA::cudart CUDA::cublasLt ${CUDNN_LIBRARY}
                       ${NCCL_LIBRARY})
+# CMake records no path to the toolkit's own libraries, but the loader may not know them.
+set_target_properties(explaunch_cuda PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
 if(EXPLAUNCH_WARNINGS_AS_ERRORS)
   target_compile_options(explaunch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
 endif()
