@@ -55,6 +55,7 @@ ADDED_TOKENS = [
     AddedToken("re\u0301sume\u0301", normalized=True),
     AddedToken("cafe\u0301", normalized=False),
     AddedToken("     "),
+    AddedToken("\n\n", lstrip=True, rstrip=True),
 ]
 
 

@@ -48,12 +48,13 @@ bool xl_find_added_token(const xl_added_tokens *tokens, xl_bytes text, xl_added_
         const xl_added_token *token = longest_at(tokens, text, at, &next);
         if (!token || (token->single_word && xl_touches_word(text, at, next)))
             continue;
+        // White space that the previous token took is not read again.
+        const size_t taken = match->end;
         size_t begin = at;
-        if (token->lstrip) {
-            begin = xl_skip_space_backwards(text, at);
-            begin = begin > match->end ? begin : match->end;
-        }
-        const size_t end = token->rstrip ? xl_skip_space(text, next) : next;
+        if (token->lstrip)
+            begin = at <= taken ? taken
+                                : taken + xl_size_without_end_space(xl_part_of(text, taken, at));
+        const size_t end = token->rstrip ? xl_skip_space(text, next > taken ? next : taken) : next;
         if (begin >= end) // the previous token took all of it as white space
             continue;
         *match = (xl_added_match){token->id, begin, end, next};

@@ -71,7 +71,8 @@ size_t xl_skip_space(xl_bytes text, size_t at) {
     return at;
 }
 
-size_t xl_skip_space_backwards(xl_bytes text, size_t at) {
+size_t xl_size_without_end_space(xl_bytes text) {
+    size_t at = text.size;
     while (at > 0 && is_space(character_at(text, previous_character(text, at))))
         at = previous_character(text, at);
     return at;

@@ -16,7 +16,7 @@ size_t xl_valid_prefix(xl_bytes text);
 
 // The rest take valid text, and offsets between characters.
 size_t xl_skip_space(xl_bytes text, size_t at);
-size_t xl_skip_space_backwards(xl_bytes text, size_t at);
+size_t xl_size_without_end_space(xl_bytes text);
 // Whether a word character (Unicode's \w) comes just before `begin` or at `end`.
 bool xl_touches_word(xl_bytes text, size_t begin, size_t end);
 
