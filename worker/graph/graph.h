@@ -78,7 +78,9 @@ typedef struct {
     double max_gradient_norm; // infinity for no clipping
     // In generation with a cache: each pass takes one token, and attention keeps this many. Else 0.
     int64_t cache_length;
-    int block, blocks; // the one being built, and how many there are
+    int64_t context_limit;  // the longest sequence that the model takes, if it has such a limit
+    int64_t wanted_outputs; // for each sample, by the task's data; 0 if that does not say
+    int block, blocks;      // the one being built, and how many there are
 
     XL_LIST(xl_op *) ops;
     XL_LIST(xl_tensor *) variable_tensors; // by the variable's index

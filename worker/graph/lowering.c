@@ -36,7 +36,9 @@ xl_buffer *xl_scratch(xl_lowering *lowering, int64_t elements, xl_dtype dtype) {
 
 static xl_buffer *scratch_like(xl_lowering *lowering, const xl_tensor *tensor,
                                xl_buffer *overwritable) {
-    xl_buffer *buffer = xl_scratch(lowering, xl_elements(tensor->shape), tensor->dtype);
+    const int64_t rows = tensor->variable ? tensor->variable->stored_rows : tensor->shape.size[0];
+    xl_buffer *buffer = xl_scratch(
+        lowering, xl_elements(XL_SHAPE(rows, xl_elements_from(tensor->shape, 1))), tensor->dtype);
     if (overwritable && overwritable->bytes == buffer->bytes)
         buffer->may_overwrite = overwritable;
     return buffer;

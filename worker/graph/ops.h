@@ -25,6 +25,11 @@ xl_tensor *xl_op_dropout(xl_graph *graph, xl_tensor *x, double probability);
 
 // Over the last dimension. `weight` is [out, in], with the interleave of `x` if that is a matrix.
 xl_tensor *xl_op_linear(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias);
+// The same with `weight` as [in, out].
+xl_tensor *xl_op_linear_transposed(xl_graph *graph, xl_tensor *x, xl_tensor *weight,
+                                   xl_tensor *bias);
+// If `x` is a linear op's output, less the padding of its last dimension, that output; else `x`.
+xl_tensor *xl_padded_source(xl_tensor *x);
 // `weight` is channels-last.
 xl_tensor *xl_op_convolution(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias,
                              const xl_convolution_shape *shape);

@@ -18,9 +18,16 @@ xl_variables *xl_variables_new(xl_heap *heap, xl_dtype compute_dtype) {
 }
 
 xl_variable *xl_declare_variable(xl_variables *variables, xl_variable description) {
-    for (int i = 0; i < variables->all.count; i++)
-        if (strcmp(variables->all.items[i]->name, description.name) == 0)
-            return variables->all.items[i];
+    description.interleave = xl_max(description.interleave, 1);
+    for (int i = 0; i < variables->all.count; i++) {
+        xl_variable *known = variables->all.items[i];
+        if (strcmp(known->name, description.name) != 0)
+            continue;
+        if (xl_same_shape(known->shape, description.shape) &&
+            known->interleave == description.interleave)
+            return known;
+        variables->conflict = known; // the layer still gets the shape that it asked for
+    }
     xl_heap *heap = variables->heap;
     xl_variable *variable = xl_duplicate(heap->arena, &description, sizeof description);
     const size_t elements = xl_elements(variable->shape);
@@ -30,7 +37,7 @@ xl_variable *xl_declare_variable(xl_variables *variables, xl_variable descriptio
     for (int i = 0; i < variables->frozen_glob_count; i++)
         variable->frozen |= fnmatch(variables->frozen_globs[i], variable->name, 0) == 0;
     variable->index = variables->all.count;
-    variable->interleave = xl_max(variable->interleave, 1);
+
     variable->values =
         xl_slice(heap, variables->values, 0, elements * xl_dtype_bytes(variable->dtype));
     variable->rounded = variable->values;

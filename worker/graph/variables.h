@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     const char *name;   // PyTorch's
+    const char *alias;  // a second name that files have it under, if it is tied
     xl_shape shape;     // PyTorch's
     xl_dtype dtype;     // XL_F32 (the default), or XL_I64 for a counter
     int64_t interleave; // as a tensor's
@@ -41,6 +42,11 @@ typedef struct {
     XL_LIST(xl_variable *) all;
     const char *const *frozen_globs; // set before any variable is declared
     int frozen_glob_count;
+    // Set by an architecture for the files of its source library: a prefix that names there may
+    // lack, and the globs, ending with NULL, of tensors there that are not weights.
+    const char *optional_prefix;
+    const char *const *ignored_globs;
+    const xl_variable *conflict; // that was declared again with another shape or order
     xl_buffer *values, *rounded;
     int64_t
         parameter_floats; // of those that are trained, with padding; set by xl_lay_out_variables

@@ -1,5 +1,5 @@
 // BatchNorm1d and BatchNorm2d.
-#include "worker/model/layer.h"
+#include "worker/model/batch_norm.h"
 
 typedef struct {
     xl_object object;
@@ -32,13 +32,13 @@ static xl_tensor *per_channel(xl_graph *graph, const char *name, int64_t channel
                                                   .initial = {value, value}});
 }
 
-static xl_status normalise(const batch_norm *self, xl_graph *graph, xl_tensor **x) {
-    const int64_t channels = (*x)->shape.size[1];
-    XL_TRY(xl_expect_size(self, "num_features", self->num_features, channels));
+static xl_tensor *add_op(const batch_norm *self, xl_graph *graph, xl_tensor *x,
+                         double weight_value) {
+    const int64_t channels = x->shape.size[1];
     xl_batch_norm_settings settings = {
         .epsilon = self->eps, .momentum = self->momentum, .sync = self->sync};
     if (self->affine) {
-        settings.weight = per_channel(graph, "weight", channels, 1, false);
+        settings.weight = per_channel(graph, "weight", channels, weight_value, false);
         settings.bias = per_channel(graph, "bias", channels, 0, false);
     }
     if (self->track_running_stats) {
@@ -48,7 +48,21 @@ static xl_status normalise(const batch_norm *self, xl_graph *graph, xl_tensor **
             graph,
             (xl_variable){.name = "num_batches_tracked", .dtype = XL_I64, .is_buffer = true});
     }
-    *x = xl_op_batch_norm(graph, *x, &settings);
+    return xl_op_batch_norm(graph, x, &settings);
+}
+
+xl_tensor *xl_add_batch_norm(xl_graph *graph, const char *name, xl_tensor *x, double weight_value) {
+    static const batch_norm defaults = {
+        .eps = 1e-5, .momentum = 0.1, .affine = true, .track_running_stats = true, .sync = true};
+    const xl_scope scope = xl_enter_scope(graph, name);
+    x = add_op(&defaults, graph, x, weight_value);
+    xl_leave_scope(graph, scope);
+    return x;
+}
+
+static xl_status normalise(const batch_norm *self, xl_graph *graph, xl_tensor **x) {
+    XL_TRY(xl_expect_size(self, "num_features", self->num_features, (*x)->shape.size[1]));
+    *x = add_op(self, graph, *x, 1);
     return XL_OK;
 }
 

@@ -5,6 +5,8 @@
 
 const xl_kind xl_layer_kind = {"layer"};
 
+enum { MAX_OPS = 20000 };
+
 // Kernels index pixels, and a sample's elements, with 31 bits.
 static xl_status check_output_size(const xl_object *layer, xl_shape shape) {
     const int64_t pixels = xl_elements(shape) / (shape.rank > 1 ? shape.size[1] : 1);
@@ -16,24 +18,89 @@ static xl_status check_output_size(const xl_object *layer, xl_shape shape) {
                           xl_shape_text(shape).text);
 }
 
-xl_status xl_build_layer(const xl_object *layer, const char *name, xl_graph *graph, xl_tensor **x) {
-    const char *outer_scope = graph->scope;
-    const char *scope = *name ? xl_join_path(graph->arena, outer_scope, name) : outer_scope;
-    const int earlier_records = graph->layers.count;
-    const int64_t earlier_parameters = xl_count_parameters(graph->variables);
-    const xl_layer_type *type = (const xl_layer_type *)layer->component;
-    if ((*x)->dtype == XL_I32 && !type->takes_ids)
-        return xl_fail_option(layer, NULL,
-                              "%s cannot take token numbers: put an Embedding before it",
-                              layer->component->name);
-    graph->scope = scope;
-    XL_TRY(type->build(layer, graph, x));
-    graph->scope = outer_scope;
-    if (graph->layers.count == earlier_records) // containers are listed by their contents
+xl_scope xl_enter_scope(xl_graph *graph, const char *name) {
+    const xl_scope scope = {graph->scope, graph->layers.count,
+                            xl_count_parameters(graph->variables)};
+    if (*name)
+        graph->scope = xl_join_path(graph->arena, scope.outer, name);
+    return scope;
+}
+
+void xl_leave_scope(xl_graph *graph, xl_scope scope) {
+    graph->scope = scope.outer;
+}
+
+void xl_leave_listed_scope(xl_graph *graph, xl_scope scope, const char *type,
+                           const xl_tensor *output) {
+    if (graph->layers.count == scope.earlier_records)
         XL_PUSH(graph->arena, graph->layers,
-                {scope, layer->component->name, xl_sample_shape((*x)->shape),
-                 xl_count_parameters(graph->variables) - earlier_parameters});
-    return check_output_size(layer, (*x)->shape);
+                {graph->scope, type, xl_sample_shape(output->shape),
+                 xl_count_parameters(graph->variables) - scope.earlier_parameters});
+    xl_leave_scope(graph, scope);
+}
+
+static xl_status check_inputs(const xl_object *layer, xl_tensor *const *inputs, int count) {
+    const xl_layer_type *type = (const xl_layer_type *)layer->component;
+    const char *name = layer->component->name;
+    if (count == 1 && !type->build)
+        return xl_fail_option(
+            layer, NULL, "%s joins tensors: use it in a Graph, with two or more `inputs`", name);
+    if (count > 1 && !type->combine)
+        return xl_fail_option(
+            layer, NULL, "%s takes one input: join them first with Add, Multiply or Concatenate",
+            name);
+    for (int i = 0; i < count; i++)
+        if (inputs[i]->dtype == XL_I32 && !type->takes_ids)
+            return xl_fail_option(layer, NULL,
+                                  "%s cannot take token numbers: put an Embedding before it", name);
+    return XL_OK;
+}
+
+xl_status xl_build_node(const xl_object *layer, const char *name, xl_graph *graph,
+                        xl_tensor *const *inputs, int count, xl_tensor **output) {
+    const xl_layer_type *type = (const xl_layer_type *)layer->component;
+    XL_TRY(check_inputs(layer, inputs, count));
+    const xl_scope scope = xl_enter_scope(graph, name);
+    xl_tensor *x = inputs[0];
+    XL_TRY(count == 1 ? type->build(layer, graph, &x)
+                      : type->combine(layer, graph, inputs, count, &x));
+    xl_leave_listed_scope(graph, scope, layer->component->name, x);
+    *output = x;
+    const xl_variable *conflict = graph->variables->conflict;
+    if (conflict)
+        return xl_fail_option(layer, NULL,
+                              "cannot share %s, which is %s and laid out for another input: give "
+                              "this layer its own weights",
+                              conflict->name, xl_shape_text(conflict->shape).text);
+    if (graph->ops.count > MAX_OPS)
+        return xl_fail_option(layer, NULL, "the model is past the limit of %d ops", MAX_OPS);
+    return check_output_size(layer, x->shape);
+}
+
+xl_status xl_build_layer(const xl_object *layer, const char *name, xl_graph *graph, xl_tensor **x) {
+    return xl_build_node(layer, name, graph, x, 1, x);
+}
+
+// The option itself is set, so that later graphs and the saved config have the same number.
+xl_status xl_infer_classes(const void *layer, const xl_graph *graph, const int64_t *num_classes) {
+    if (*num_classes == XL_UNSET && graph->wanted_outputs == 0)
+        return xl_fail_option(layer, "num_classes",
+                              "cannot be inferred from this task's data: give it");
+    if (*num_classes == XL_UNSET)
+        *(int64_t *)num_classes = graph->wanted_outputs;
+    return XL_OK;
+}
+
+xl_status xl_resolve_dimension(const void *layer, const char *option, int64_t given,
+                               const xl_tensor *x, int *dimension) {
+    const int rank = x->shape.rank;
+    if (given == 0 || given <= -rank || given >= rank)
+        return xl_fail_option(layer, option,
+                              "%" PRId64 " is no dimension of samples of shape %s: 0 is the batch, "
+                              "so choose from 1 to %d, or -1 for the last",
+                              given, xl_shape_text(xl_sample_shape(x->shape)).text, rank - 1);
+    *dimension = (int)(given < 0 ? given + rank : given);
+    return XL_OK;
 }
 
 xl_status xl_expect_rank(const void *layer, const xl_tensor *x, int lowest, int highest,
@@ -59,11 +126,16 @@ xl_status xl_expect_size(const void *layer, const char *option, int64_t given, i
 xl_weight_and_bias xl_declare_weight_and_bias(xl_graph *graph, xl_shape shape, int64_t interleave,
                                               bool with_bias) {
     const double bound = 1 / sqrt((double)xl_elements_from(shape, 1));
-    xl_variable variable = {
-        .name = "weight", .shape = shape, .interleave = interleave, .initial = {-bound, bound}};
+    xl_variable variable = {.name = "weight",
+                            .shape = shape,
+                            .interleave = interleave,
+                            .initial = {-bound, bound},
+                            .may_pad = true};
     xl_weight_and_bias declared = {.weight = xl_graph_variable(graph, variable)};
-    variable = (xl_variable){
-        .name = "bias", .shape = XL_SHAPE(shape.size[0]), .initial = variable.initial};
+    variable = (xl_variable){.name = "bias",
+                             .shape = XL_SHAPE(shape.size[0]),
+                             .initial = variable.initial,
+                             .may_pad = true};
     declared.bias = with_bias ? xl_graph_variable(graph, variable) : NULL;
     return declared;
 }

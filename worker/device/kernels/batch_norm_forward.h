@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     const void *x;
     const float *table;
+    const void *residual; // added before the ReLU; may be NULL
     void *y;
     xl_norm_group group;
     bool relu;
@@ -139,6 +140,8 @@ XL_KERNEL(batch_norm_apply) {
         XL_FOR_COLUMNS (span, tile) {
             xl_pack y = xl_normalize(xl_load_norm(args->table, channels, span),
                                      xl_load(tile.dtype, args->x, row * channels, span));
+            if (args->residual)
+                y = y + xl_load(tile.dtype, args->residual, row * channels, span);
             y = args->relu ? xl_relu(y) : y;
             xl_store(tile.dtype, args->y, row * channels, span, row < used_rows ? y : xl_splat(0));
         }

@@ -2,7 +2,7 @@
 // in a transposition.
 #pragma once
 
-#include "worker/device/kernels/helpers.h"
+#include "worker/device/kernels/functions.h"
 
 // Grid: 1 x elements.
 typedef struct {
@@ -33,13 +33,14 @@ typedef struct {
     bool relu;
 } xl_epilogue_args;
 
-// Grid: rows x width, in slabs. Without `y` it is a plain column sum.
+// Grid: rows x width, in slabs. Without `x` it is a plain column sum.
 typedef struct {
     const void *dy;
-    const void *y; // the ReLU's output; NULL without one
-    void *dx;      // written only with `y`
+    const void *x; // the activation's input, for which a ReLU's output serves; NULL without one
+    void *dx;      // written only with `x`
     float *sums;   // [slabs, width]; may be NULL
     int64_t width;
+    xl_activation activation;
 } xl_epilogue_backward_args;
 
 #ifdef XL_LANES
@@ -88,8 +89,9 @@ XL_KERNEL(epilogue_backward) {
         XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
             const int64_t offset = row * args->width;
             xl_pack gradient = xl_load(tile.dtype, args->dy, offset, span);
-            if (args->y) {
-                gradient = xl_relu_gradient(xl_load(tile.dtype, args->y, offset, span), gradient);
+            if (args->x) {
+                gradient = xl_gradient_behind(args->activation,
+                                              xl_load(tile.dtype, args->x, offset, span), gradient);
                 xl_store(tile.dtype, args->dx, offset, span, gradient);
             }
             sum = sum + gradient;

@@ -11,13 +11,18 @@
 #include "worker/device/kernels/cross_entropy.h"
 #include "worker/device/kernels/dropout.h"
 #include "worker/device/kernels/elementwise.h"
+#include "worker/device/kernels/embedding.h"
+#include "worker/device/kernels/functions.h"
 #include "worker/device/kernels/gather.h"
 #include "worker/device/kernels/gather_tokens.h"
+#include "worker/device/kernels/layer_norm.h"
 #include "worker/device/kernels/max_pool.h"
 #include "worker/device/kernels/resample.h"
 #include "worker/device/kernels/rotate.h"
 #include "worker/device/kernels/sgd.h"
+#include "worker/device/kernels/softmax.h"
 #include "worker/device/kernels/step_control.h"
+#include "worker/device/kernels/strided.h"
 
 #define XL_KERNELS(X)             \
     X(fetch_ticket)               \
@@ -29,6 +34,18 @@
     X(gather_labels)              \
     X(add)                        \
     X(widen)                      \
+    X(clear)                      \
+    X(function)                   \
+    X(strided_map)                \
+    X(strided_sum)                \
+    X(softmax)                    \
+    X(softmax_backward)           \
+    X(layer_norm)                 \
+    X(layer_norm_backward)        \
+    X(layer_norm_parameters)      \
+    X(positions)                  \
+    X(embedding)                  \
+    X(embedding_backward)         \
     X(transpose)                  \
     X(epilogue)                   \
     X(epilogue_backward)          \

@@ -4,7 +4,7 @@
 
 #include "worker/graph/graph.h"
 
-// `parameter` is LeakyReLU's slope, the factor of `scale` or the addend of `shift`.
+// Of a batch. `parameter` is LeakyReLU's slope, the factor of `scale` or the addend of `shift`.
 xl_tensor *xl_op_function(xl_graph *graph, xl_tensor *x, xl_function function, double parameter);
 
 // Whether two shapes broadcast as in PyTorch, and to what.
@@ -16,8 +16,7 @@ xl_tensor *xl_op_multiply(xl_graph *graph, xl_tensor *a, xl_tensor *b);
 
 // Broadcasts to `shape`. This also makes a batch out of a variable.
 xl_tensor *xl_op_expand(xl_graph *graph, xl_tensor *x, xl_shape shape);
-// Any new shape with the same first size.
-xl_tensor *xl_op_view(xl_graph *graph, xl_tensor *x, xl_shape shape);
+
 // Output dimension i is input dimension order[i].
 xl_tensor *xl_op_permute(xl_graph *graph, xl_tensor *x, const int *order);
 xl_tensor *xl_op_slice(xl_graph *graph, xl_tensor *x, int dimension, int64_t start, int64_t count,

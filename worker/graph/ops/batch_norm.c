@@ -1,11 +1,13 @@
-// Batch norm, which absorbs a following ReLU and max pool so that their input is never stored.
+// Batch norm, which absorbs a following addition or max pool, and ReLU, so that their inputs are
+// never stored.
 #include "worker/graph/ops/fusion.h"
 
-enum { X, WEIGHT, BIAS, RUNNING_MEAN, RUNNING_VARIANCE, BATCHES_TRACKED };
+enum { X, WEIGHT, BIAS, RUNNING_MEAN, RUNNING_VARIANCE, BATCHES_TRACKED, RESIDUAL };
 
 typedef struct {
     xl_pool_op pool; // its shape and winners are set only if `pooled`
     bool pooled, relu;
+    bool fixed; // it normalises by the running statistics
     double epsilon, momentum;
     xl_norm_group group;
     int64_t statistics; // its place among the graph's, or -1 if it tracks none
@@ -14,7 +16,12 @@ typedef struct {
 
 static bool absorb(xl_op *op, const xl_op *next) {
     batch_norm_op *self = (batch_norm_op *)op;
-    if (next->type == &xl_max_pool_op && !self->pooled) {
+    const bool plain = !self->pooled && !op->inputs[RESIDUAL];
+    if (next->type == &xl_residual_op && plain && !self->relu) {
+        op->inputs[RESIDUAL] = next->inputs[next->inputs[0] == op->output];
+        return true;
+    }
+    if (next->type == &xl_max_pool_op && plain) {
         self->pooled = true;
         self->pool.shape = ((const xl_pool_op *)next)->shape;
         return true;
@@ -81,7 +88,7 @@ static void forward(xl_op *op, xl_lowering *lowering) {
     batch_norm_op *self = (batch_norm_op *)op;
     const xl_tensor *x = op->inputs[X];
     self->table = xl_scratch(lowering, XL_NORM_ROWS * self->group.channels, XL_F32);
-    if (lowering->graph->training || !op->inputs[RUNNING_MEAN])
+    if (!self->fixed)
         emit_batch_statistics(self, lowering);
     else
         emit_coefficients(self, lowering, 1, NULL, NULL, true);
@@ -100,11 +107,13 @@ static void forward(xl_op *op, xl_lowering *lowering) {
                                              .group = self->group, .relu = self->relu);
     xl_bind(lowering, &args->x, x->buffer);
     xl_bind(lowering, &args->table, self->table);
+    xl_bind(lowering, &args->residual, xl_values(op->inputs[RESIDUAL]));
     xl_bind(lowering, &args->y, xl_output_buffer(lowering, op, x->buffer));
 }
 
 // Gives the weight and bias their gradients, and returns this rank's totals.
-static xl_buffer *emit_gradient_totals(batch_norm_op *self, xl_lowering *lowering) {
+static xl_buffer *emit_gradient_totals(batch_norm_op *self, xl_lowering *lowering, xl_buffer *dy,
+                                       bool relu) {
     xl_tensor *const *inputs = self->pool.op.inputs;
     const xl_tensor *y = self->pool.op.output;
     const int64_t channels = self->group.channels;
@@ -112,9 +121,9 @@ static xl_buffer *emit_gradient_totals(batch_norm_op *self, xl_lowering *lowerin
     xl_buffer *partials = xl_scratch(lowering, grid.slabs * 2 * channels, XL_F32);
     xl_batch_norm_gradient_sums_args *sums =
         XL_EMIT(lowering, batch_norm_gradient_sums, y->dtype, grid, .channels = channels,
-                .output_plane = xl_elements_from(y->shape, 2), .relu = self->relu);
+                .output_plane = xl_elements_from(y->shape, 2), .relu = relu);
     xl_bind(lowering, &sums->x, self->pooled ? self->picked : inputs[X]->buffer);
-    xl_bind(lowering, &sums->dy, y->gradient);
+    xl_bind(lowering, &sums->dy, dy);
     xl_bind(lowering, &sums->table, self->table);
     xl_bind(lowering, &sums->partials, partials);
 
@@ -136,20 +145,35 @@ static xl_buffer *emit_gradient_totals(batch_norm_op *self, xl_lowering *lowerin
 static void backward(xl_op *op, xl_lowering *lowering) {
     batch_norm_op *self = (batch_norm_op *)op;
     xl_tensor *x = op->inputs[X];
-    xl_buffer *totals = emit_gradient_totals(self, lowering);
+    xl_tensor *residual = op->inputs[RESIDUAL];
+    // Without a residual, the kernels can tell from x where the ReLU was open.
+    const bool relu = self->relu && !residual;
+    xl_buffer *dy = op->output->gradient;
+    if (self->relu && residual)
+        dy = xl_emit_activation_backward(lowering, op->output, XL_RELU_ACTIVATION,
+                                         op->output->buffer);
+    if (residual && residual->needs_gradient)
+        xl_add_gradient(lowering, residual, dy);
+    const bool trained = op->inputs[WEIGHT] &&
+                         (op->inputs[WEIGHT]->needs_gradient || op->inputs[BIAS]->needs_gradient);
+    xl_buffer *totals =
+        trained || !self->fixed ? emit_gradient_totals(self, lowering, dy, relu) : NULL;
     xl_buffer *dx = xl_gradient_buffer(lowering, x, x->buffer);
     if (!dx)
         return;
-    if (self->group.across_ranks) {
+    if (self->fixed) { // no gradient flows through the statistics, so the totals are zeros
+        totals = xl_heap_reserve(lowering->heap, XL_DEVICE_MEMORY,
+                                 2 * self->group.channels * sizeof(float));
+    } else if (self->group.across_ranks) {
         xl_emit_start_sum(lowering, totals, XL_F32);
         xl_emit_finish_sums(lowering);
     }
     xl_batch_norm_backward_args *args =
         XL_EMIT(lowering, batch_norm_backward, x->dtype,
                 xl_matrix_grid(rows_of(self, x), self->group.channels), .group = self->group,
-                .relu = self->relu, .pool = self->pool.shape);
+                .relu = relu, .pool = self->pool.shape);
     xl_bind(lowering, &args->x, x->buffer);
-    xl_bind(lowering, &args->dy, op->output->gradient);
+    xl_bind(lowering, &args->dy, dy);
     xl_bind(lowering, &args->table, self->table);
     xl_bind(lowering, &args->totals, totals);
     xl_bind(lowering, &args->winners, self->pool.winners);
@@ -186,8 +210,10 @@ xl_tensor *xl_op_batch_norm(xl_graph *graph, xl_tensor *x, const xl_batch_norm_s
     self->group = (xl_norm_group){x->shape.size[1], xl_elements_from(x->shape, 2),
                                   settings->sync && graph->batch_spans_ranks};
     graph->has_rank_statistics |= !settings->sync;
+    const xl_tensor *own = settings->weight ? settings->weight : settings->running_mean;
+    self->fixed = settings->running_mean && (!graph->training || own->variable->frozen);
     self->statistics = -1;
-    if (graph->training && settings->running_mean) {
+    if (settings->running_mean && !self->fixed) {
         self->statistics = graph->statistics;
         graph->statistics += statistics_floats(self);
     }

@@ -1,16 +1,22 @@
-// The ReLU op, and the bias and ReLU that linear layers and convolutions fuse.
+// Element-wise functions, alone or fused with the bias of a linear layer or a convolution.
 #include "worker/graph/ops/fusion.h"
 
-// With `y`, also writes to `dx` the gradient behind the ReLU that produced it. `sums` may be NULL.
-static void emit_backward(xl_lowering *lowering, xl_dtype dtype, xl_grid grid, xl_buffer *dy,
-                          xl_buffer *y, xl_buffer *dx, xl_buffer *sums) {
+typedef struct {
+    xl_op op;
+    xl_activation activation;
+} function_op;
+
+// With `saved`, also writes to `dx` the gradient behind the activation. `sums` may be NULL.
+static void emit_backward(xl_lowering *lowering, xl_dtype dtype, xl_grid grid,
+                          xl_activation activation, xl_buffer *saved, xl_buffer *dy, xl_buffer *dx,
+                          xl_buffer *sums) {
     const bool two_stages = sums && grid.slabs > 1;
     xl_buffer *partials =
         two_stages ? xl_scratch(lowering, grid.slabs * grid.columns, XL_F32) : sums;
-    xl_epilogue_backward_args *args =
-        XL_EMIT(lowering, epilogue_backward, dtype, grid, .width = grid.columns);
+    xl_epilogue_backward_args *args = XL_EMIT(lowering, epilogue_backward, dtype, grid,
+                                              .width = grid.columns, .activation = activation);
     xl_bind(lowering, &args->dy, dy);
-    xl_bind(lowering, &args->y, y);
+    xl_bind(lowering, &args->x, saved);
     xl_bind(lowering, &args->dx, dx);
     xl_bind(lowering, &args->sums, partials);
     if (two_stages)
@@ -18,7 +24,25 @@ static void emit_backward(xl_lowering *lowering, xl_dtype dtype, xl_grid grid, x
 }
 
 void xl_emit_column_sums(xl_lowering *lowering, xl_buffer *matrix, xl_grid slabs, xl_buffer *sums) {
-    emit_backward(lowering, XL_F32, slabs, matrix, NULL, NULL, sums);
+    emit_backward(lowering, XL_F32, slabs, (xl_activation){0}, NULL, matrix, NULL, sums);
+}
+
+xl_buffer *xl_emit_activation_backward(xl_lowering *lowering, const xl_tensor *y,
+                                       xl_activation activation, xl_buffer *saved) {
+    xl_buffer *dx = xl_gradient_buffer(lowering, y, y->gradient);
+    emit_backward(lowering, y->dtype, xl_flat_grid(xl_elements(y->shape)), activation, saved,
+                  y->gradient, dx, NULL);
+    return dx;
+}
+
+void xl_emit_activation(xl_lowering *lowering, xl_op *op, xl_activation activation, xl_buffer *x) {
+    const xl_tensor *y = op->output;
+    const int64_t width = xl_elements_from(y->shape, 1);
+    xl_function_args *args =
+        XL_EMIT(lowering, function, y->dtype, xl_matrix_grid(y->shape.size[0], width),
+                .width = width, .activation = activation);
+    xl_bind(lowering, &args->x, x);
+    xl_bind(lowering, &args->y, xl_output_buffer(lowering, op, x));
 }
 
 bool xl_product_absorb(xl_op *self, const xl_op *next) {
@@ -30,34 +54,45 @@ xl_buffer *xl_product_epilogue_backward(xl_product_op *self, xl_lowering *loweri
     const xl_tensor *y = self->op.output;
     xl_tensor *bias = self->op.inputs[XL_PRODUCT_BIAS];
     xl_buffer *bias_gradient = xl_gradient_buffer(lowering, bias, NULL);
-    xl_buffer *behind_relu = self->relu ? xl_gradient_buffer(lowering, y, y->gradient) : NULL;
-    if (bias_gradient || behind_relu)
+    xl_buffer *saved = self->relu ? y->buffer : self->before_activation;
+    xl_buffer *behind = saved ? xl_gradient_buffer(lowering, y, y->gradient) : NULL;
+    if (bias_gradient || behind)
         emit_backward(lowering, y->dtype,
-                      xl_slab_grid(lowering, xl_elements(y->shape) / width, width), y->gradient,
-                      behind_relu ? y->buffer : NULL, behind_relu, bias_gradient);
+                      xl_slab_grid(lowering, xl_elements(y->shape) / width, width),
+                      self->relu ? XL_RELU_ACTIVATION : self->activation, saved, y->gradient,
+                      behind, bias_gradient);
     xl_add_gradient(lowering, bias, bias_gradient);
-    return behind_relu ? behind_relu : y->gradient;
+    return behind ? behind : y->gradient;
 }
 
-static void forward(xl_op *self, xl_lowering *lowering) {
-    const xl_tensor *x = self->inputs[0];
-    xl_epilogue_args *args =
-        XL_EMIT(lowering, epilogue, x->dtype, xl_flat_grid(xl_elements(x->shape)), .relu = true);
-    xl_bind(lowering, &args->x, x->buffer);
-    xl_bind(lowering, &args->y, xl_output_buffer(lowering, self, x->buffer));
+static void forward(xl_op *op, xl_lowering *lowering) {
+    xl_emit_activation(lowering, op, ((function_op *)op)->activation, op->inputs[0]->buffer);
 }
 
-static void backward(xl_op *self, xl_lowering *lowering) {
-    const xl_tensor *y = self->output;
-    xl_buffer *dx = xl_gradient_buffer(lowering, self->inputs[0], y->gradient);
-    emit_backward(lowering, y->dtype, xl_flat_grid(xl_elements(y->shape)), y->gradient, y->buffer,
-                  dx, NULL);
-    xl_add_gradient(lowering, self->inputs[0], dx);
+// Keeping a ReLU's output rather than its input lets the forward pass work in place.
+static void backward(xl_op *op, xl_lowering *lowering) {
+    const xl_tensor *saved = op->type == &xl_relu_op ? op->output : op->inputs[0];
+    xl_add_gradient(lowering, op->inputs[0],
+                    xl_emit_activation_backward(lowering, op->output,
+                                                ((function_op *)op)->activation, saved->buffer));
 }
 
-const xl_op_type xl_relu_op = {"relu", sizeof(xl_op), .forward = forward, .backward = backward};
+const xl_op_type xl_relu_op = {"relu", sizeof(function_op), .forward = forward,
+                               .backward = backward};
+static const xl_op_type function_type = {"function", sizeof(function_op), .forward = forward,
+                                         .backward = backward};
+
+xl_activation xl_activation_of(const xl_op *op) {
+    return op->type == &function_type ? ((const function_op *)op)->activation : (xl_activation){0};
+}
+
+xl_tensor *xl_op_function(xl_graph *graph, xl_tensor *x, xl_function function, double parameter) {
+    function_op *self = xl_add_op(
+        graph, function == XL_FUNCTION_relu ? &xl_relu_op : &function_type, *x, XL_INPUTS(x));
+    self->activation = (xl_activation){function, (float)parameter};
+    return self->op.output;
+}
 
 xl_tensor *xl_op_relu(xl_graph *graph, xl_tensor *x) {
-    const xl_op *op = xl_add_op(graph, &xl_relu_op, *x, XL_INPUTS(x));
-    return op->output;
+    return xl_op_function(graph, x, XL_FUNCTION_relu, 0);
 }

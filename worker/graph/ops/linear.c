@@ -2,61 +2,102 @@
 #include "worker/graph/ops/fusion.h"
 
 typedef struct {
+    xl_product_op product;
     int64_t rows, in, out;
-} sizes;
+    bool transposed; // the weight is [in, out]
+} linear_op;
 
-static sizes sizes_of(const xl_op *op) {
-    const xl_shape weight = op->inputs[XL_PRODUCT_WEIGHT]->shape;
-    return (sizes){xl_elements(op->output->shape) / weight.size[0], weight.size[1], weight.size[0]};
+// The backward pass of any activation shares its pass over memory with the bias's gradient.
+static bool absorb(xl_op *op, const xl_op *next) {
+    xl_product_op *self = (xl_product_op *)op;
+    if (self->relu || self->activation.function)
+        return false;
+    self->activation = xl_activation_of(next);
+    return self->activation.function || xl_product_absorb(op, next);
 }
 
-static void bind_operands(xl_lowering *lowering, xl_matmul_args *args, xl_buffer *a, xl_buffer *b,
-                          xl_buffer *c) {
+static xl_matmul_args *emit_product(xl_lowering *lowering, xl_matmul_args shape, xl_buffer *a,
+                                    xl_buffer *b, xl_buffer *c) {
+    const xl_call call = {.kind = XL_CALL_ROUTINE,
+                          .id = XL_ROUTINE_matmul,
+                          .dtype = lowering->graph->variables->compute_dtype,
+                          .args = &shape};
+    xl_matmul_args *args = xl_emit_call(lowering, call, sizeof shape);
     xl_bind(lowering, &args->a, a);
     xl_bind(lowering, &args->b, b);
     xl_bind(lowering, &args->c, c);
+    return args;
 }
 
 static void forward(xl_op *op, xl_lowering *lowering) {
-    const sizes size = sizes_of(op);
-    const xl_dtype dtype = op->output->dtype;
-    xl_matmul_args *args = XL_EMIT_ROUTINE(lowering, matmul, dtype, .m = size.rows, .n = size.out,
-                                           .k = size.in, .transpose_b = true, .c_dtype = dtype,
-                                           .epilogue.relu = ((xl_product_op *)op)->relu);
-    bind_operands(lowering, args, op->inputs[XL_PRODUCT_X]->buffer,
-                  xl_rounded_values(op->inputs[XL_PRODUCT_WEIGHT]),
-                  xl_output_buffer(lowering, op, NULL));
+    linear_op *self = (linear_op *)op;
+    xl_buffer *product = xl_output_buffer(lowering, op, NULL);
+    const xl_matmul_args shape = {.m = self->rows,
+                                  .n = self->out,
+                                  .k = self->in,
+                                  .transpose_b = !self->transposed,
+                                  .c_dtype = op->output->dtype,
+                                  .epilogue.relu = self->product.relu};
+    xl_matmul_args *args = emit_product(lowering, shape, op->inputs[XL_PRODUCT_X]->buffer,
+                                        xl_rounded_values(op->inputs[XL_PRODUCT_WEIGHT]), product);
     xl_bind(lowering, &args->epilogue.bias, xl_rounded_values(op->inputs[XL_PRODUCT_BIAS]));
+    if (!self->product.activation.function)
+        return;
+    self->product.before_activation = product;
+    xl_emit_activation(lowering, op, self->product.activation, product);
 }
 
 static void backward(xl_op *op, xl_lowering *lowering) {
+    linear_op *self = (linear_op *)op;
     xl_tensor *x = op->inputs[XL_PRODUCT_X];
     xl_tensor *weight = op->inputs[XL_PRODUCT_WEIGHT];
-    const sizes size = sizes_of(op);
-    xl_buffer *dy = xl_product_epilogue_backward((xl_product_op *)op, lowering, size.out);
+    xl_buffer *dy = xl_product_epilogue_backward(&self->product, lowering, self->out);
     xl_buffer *weight_gradient = xl_gradient_buffer(lowering, weight, NULL);
+    xl_matmul_args shape = {.m = self->transposed ? self->in : self->out,
+                            .n = self->transposed ? self->out : self->in,
+                            .k = self->rows,
+                            .transpose_a = true,
+                            .c_dtype = XL_F32};
     if (weight_gradient)
-        bind_operands(lowering,
-                      XL_EMIT_ROUTINE(lowering, matmul, x->dtype, .m = size.out, .n = size.in,
-                                      .k = size.rows, .transpose_a = true, .c_dtype = XL_F32),
-                      dy, x->buffer, weight_gradient);
+        emit_product(lowering, shape, self->transposed ? x->buffer : dy,
+                     self->transposed ? dy : x->buffer, weight_gradient);
     xl_add_gradient(lowering, weight, weight_gradient);
     xl_buffer *dx = xl_gradient_buffer(lowering, x, NULL);
+    shape = (xl_matmul_args){.m = self->rows,
+                             .n = self->in,
+                             .k = self->out,
+                             .transpose_b = self->transposed,
+                             .c_dtype = x->dtype};
     if (dx)
-        bind_operands(lowering,
-                      XL_EMIT_ROUTINE(lowering, matmul, x->dtype, .m = size.rows, .n = size.in,
-                                      .k = size.out, .c_dtype = x->dtype),
-                      dy, xl_rounded_values(weight), dx);
+        emit_product(lowering, shape, dy, xl_rounded_values(weight), dx);
     xl_add_gradient(lowering, x, dx);
 }
 
-static const xl_op_type linear_op = {"linear", sizeof(xl_product_op), .absorb = xl_product_absorb,
-                                     .forward = forward, .backward = backward};
+static const xl_op_type type = {"linear", sizeof(linear_op), .absorb = absorb, .forward = forward,
+                                .backward = backward};
 
-xl_tensor *xl_op_linear(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias) {
+static xl_tensor *add_linear(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias,
+                             int64_t out, bool transposed) {
     x = xl_op_reorder(graph, x, weight->interleave);
     xl_tensor y = {.shape = x->shape, .dtype = x->dtype};
-    y.shape.size[y.shape.rank - 1] = weight->shape.size[0];
-    const xl_op *op = xl_add_op(graph, &linear_op, y, XL_INPUTS(x, weight, bias));
-    return op->output;
+    y.shape.size[y.shape.rank - 1] = out;
+    linear_op *self = xl_add_op(graph, &type, y, XL_INPUTS(x, weight, bias));
+    self->in = x->shape.size[x->shape.rank - 1];
+    self->out = out;
+    self->rows = xl_elements(x->shape) / self->in;
+    self->transposed = transposed;
+    return self->product.op.output;
+}
+
+xl_tensor *xl_op_linear(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias) {
+    const int64_t out = weight->shape.size[0];
+    const int64_t padded = weight->variable->stored_rows;
+    if (padded == out || (bias && bias->variable->stored_rows != padded))
+        return add_linear(graph, x, weight, bias, out, false);
+    return xl_op_drop_padding(graph, add_linear(graph, x, weight, bias, padded, false), out);
+}
+
+xl_tensor *xl_op_linear_transposed(xl_graph *graph, xl_tensor *x, xl_tensor *weight,
+                                   xl_tensor *bias) {
+    return add_linear(graph, x, weight, bias, weight->shape.size[1], true);
 }
