@@ -12,6 +12,23 @@ typedef struct {
 
 // With the dataset's transforms applied.
 xl_status xl_batch_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **inputs);
-// One class number for each sample. Checks every label of the dataset, so that no kernel has to.
+// Gives gathered inputs their `ids`, if the dataset holds only numbers that can be ids.
+void xl_attach_ids(const xl_batch *batch, xl_graph *graph, xl_tensor *inputs);
+
+// The rest check every target of the dataset, so that no kernel has to.
+
+// Whether each sample's target has the shape of one row of `shape`, apart from sizes of 1.
+bool xl_targets_fit(const xl_batch *batch, xl_shape shape);
+// Class numbers, in the shape that the dataset has them.
 xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classes,
                           int64_t ignore_index, xl_tensor **labels);
+// Finite numbers as fp32, which must fit the shape of the model's output and are given that shape.
+xl_status xl_batch_targets(const xl_batch *batch, xl_graph *graph, xl_shape output,
+                           xl_tensor **targets);
+// The same, each within [0, 1].
+xl_status xl_batch_probabilities(const xl_batch *batch, xl_graph *graph, xl_shape output,
+                                 xl_tensor **targets);
+// For probabilities of `output`'s shape, which must add up to 1 over its second dimension: the
+// likeliest classes.
+xl_status xl_batch_likeliest_labels(const xl_batch *batch, xl_graph *graph, xl_shape output,
+                                    xl_tensor **labels);

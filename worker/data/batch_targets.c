@@ -1,10 +1,27 @@
 // Checks a dataset's targets, and connects them to a graph.
 #include "worker/data/batch.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 #include "core/memory.h"
 #include "worker/data/tokens.h"
+
+static xl_shape squeezed_sample(xl_shape batch) {
+    xl_shape shape = {0};
+    for (int i = 1; i < batch.rank; i++)
+        if (batch.size[i] != 1)
+            shape.size[shape.rank++] = batch.size[i];
+    return shape;
+}
+
+bool xl_targets_fit(const xl_batch *batch, xl_shape shape) {
+    return xl_same_shape(squeezed_sample(batch->samples.targets.shape), squeezed_sample(shape));
+}
+
+static int64_t sample_of(const xl_array *targets, int64_t element) {
+    return element / xl_elements_from(targets->shape, 1);
+}
 
 xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classes,
                           int64_t ignore_index, xl_tensor **labels) {
@@ -12,12 +29,7 @@ xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classe
         return xl_token_labels(batch, graph, classes, labels);
     const xl_array *targets = &batch->samples.targets;
     const char *source = batch->samples.targets_source;
-    const int64_t count = targets->shape.size[0];
-    if (xl_elements(targets->shape) != count)
-        return xl_fail_option(batch->dataset, NULL,
-                              "%s has shape %s, but each sample needs one class number: save "
-                              "one-hot targets as their argmax",
-                              source, xl_shape_text(targets->shape).text);
+    const int64_t count = xl_elements(targets->shape);
     void *numbers = NULL;
     XL_TRY(xl_allocate_pages(graph->arena, count * sizeof(int32_t), source, &numbers));
     for (int64_t i = 0; i < count; i++) {
@@ -26,12 +38,108 @@ xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classe
         if (!is_class && label != (double)ignore_index)
             return xl_fail_option(batch->dataset, NULL,
                                   "sample %" PRId64 " of %s has label %s, but the model's classes "
-                                  "are 0 to %" PRId64
-                                  ": correct the label, or the size of the last layer",
-                                  i, source, xl_number_text(label).text, classes - 1);
+                                  "are 0 to %" PRId64 ": correct the label, or the size of the "
+                                  "last layer, or make it the loss's ignore_index",
+                                  sample_of(targets, i), source, xl_number_text(label).text,
+                                  classes - 1);
         ((int32_t *)numbers)[i] = (int32_t)label;
     }
     *labels =
-        xl_op_gather_labels(graph, (xl_array){XL_I32, XL_SHAPE(count), numbers}, batch->capacity);
+        xl_op_gather_labels(graph, (xl_array){XL_I32, targets->shape, numbers}, batch->capacity);
+    return XL_OK;
+}
+
+typedef struct {
+    double low, high;
+    const char *remedy;
+} target_range;
+
+static xl_status check_targets(const xl_batch *batch, xl_shape output, target_range range) {
+    const xl_array *targets = &batch->samples.targets;
+    const char *source = batch->samples.targets_source;
+    if (batch->samples.tokens)
+        return xl_fail_option(batch->dataset, NULL,
+                              "its targets are the next tokens: use the task LanguageModeling");
+    if (!xl_targets_fit(batch, output))
+        return xl_fail_option(batch->dataset, NULL,
+                              "%s has shape %s, but the model gives each sample an output of shape "
+                              "%s: make them agree, since targets are never broadcast",
+                              source, xl_shape_text(targets->shape).text,
+                              xl_shape_text(xl_sample_shape(output)).text);
+    const int64_t count = xl_elements(targets->shape);
+    for (int64_t i = 0; i < count; i++) {
+        const double target = xl_array_value(targets, i);
+        if (!(target >= range.low && target <= range.high))
+            return xl_fail_option(batch->dataset, NULL,
+                                  "sample %" PRId64 " of %s has the target %s, %s",
+                                  sample_of(targets, i), source, xl_number_text(target).text,
+                                  range.remedy);
+    }
+    return XL_OK;
+}
+
+static xl_status gather_targets(const xl_batch *batch, xl_graph *graph, xl_shape output,
+                                target_range range, xl_tensor **targets) {
+    XL_TRY(check_targets(batch, output, range));
+    xl_array values = batch->samples.targets;
+    if (values.dtype == XL_BOOL)
+        values.dtype = XL_U8;
+    if (values.dtype != XL_U8)
+        XL_TRY(xl_array_to_f32(graph->arena, &values, batch->samples.targets_source));
+    output.size[0] = values.shape.size[0];
+    values.shape = output;
+    const int64_t channels = xl_channels_last(output);
+    float *affine = XL_NEW_ARRAY(graph->arena, float, 2 * channels);
+    for (int64_t i = 0; i < channels; i++)
+        affine[2 * i + 1] = 1;
+    *targets =
+        xl_op_gather_inputs(graph, (xl_input_source){values, channels, affine}, batch->capacity);
+    (*targets)->dtype = XL_F32; // bf16 would keep only their first three digits
+    return XL_OK;
+}
+
+xl_status xl_batch_targets(const xl_batch *batch, xl_graph *graph, xl_shape output,
+                           xl_tensor **targets) {
+    const target_range finite = {-FLT_MAX, FLT_MAX,
+                                 "which is not a finite fp32 number: fill or drop it"};
+    return gather_targets(batch, graph, output, finite, targets);
+}
+
+xl_status xl_batch_probabilities(const xl_batch *batch, xl_graph *graph, xl_shape output,
+                                 xl_tensor **targets) {
+    const target_range unit = {0, 1, "which is no probability: give each class one from 0 to 1"};
+    return gather_targets(batch, graph, output, unit, targets);
+}
+
+xl_status xl_batch_likeliest_labels(const xl_batch *batch, xl_graph *graph, xl_shape output,
+                                    xl_tensor **labels) {
+    const double tolerance = 0.02; // for probabilities that were rounded when they were saved
+    const xl_array *targets = &batch->samples.targets;
+    const char *source = batch->samples.targets_source;
+    const int64_t classes = output.size[1];
+    const int64_t plane = xl_elements_from(output, 2);
+    const xl_shape shape = XL_SHAPE(targets->shape.size[0], plane);
+    void *numbers = NULL;
+    XL_TRY(xl_allocate_pages(graph->arena, xl_elements(shape) * sizeof(int32_t), source, &numbers));
+    for (int64_t i = 0; i < shape.size[0] * plane; i++) {
+        const int64_t first = i / plane * classes * plane + i % plane;
+        double sum = 0;
+        double top = 0;
+        for (int32_t label = 0; label < classes; label++) {
+            const double probability = xl_array_value(targets, first + label * plane);
+            sum += probability;
+            if (probability > top) {
+                top = probability;
+                ((int32_t *)numbers)[i] = label;
+            }
+        }
+        if (fabs(sum - 1) > tolerance)
+            return xl_fail_option(batch->dataset, NULL,
+                                  "the class probabilities of sample %" PRId64 " of %s add up to "
+                                  "%g: make that 1 or, if a sample may have any number of labels, "
+                                  "set task.loss to BCEWithLogitsLoss",
+                                  i / plane, source, sum);
+    }
+    *labels = xl_op_gather_labels(graph, (xl_array){XL_I32, shape, numbers}, batch->capacity);
     return XL_OK;
 }

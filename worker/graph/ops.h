@@ -44,14 +44,3 @@ typedef struct {
 } xl_batch_norm_settings;
 
 xl_tensor *xl_op_batch_norm(xl_graph *graph, xl_tensor *x, const xl_batch_norm_settings *settings);
-
-typedef struct {
-    const float *class_weights; // host memory; may be NULL
-    int64_t ignore_index;
-    double smoothing;
-} xl_cross_entropy_settings;
-
-// Makes the loss of [batch, classes] logits the graph's objective. Returns the first of the
-// XL_SCORES metric sums that it fills.
-int xl_op_cross_entropy(xl_graph *graph, xl_tensor *logits, xl_tensor *labels,
-                        xl_cross_entropy_settings settings);

@@ -1,9 +1,5 @@
-// CrossEntropyLoss, for class numbers as targets.
-#include <inttypes.h>
-
+// CrossEntropyLoss, for class numbers or class probabilities as targets.
 #include "worker/model/loss.h"
-
-const xl_kind xl_loss_kind = {"loss"};
 
 typedef struct {
     xl_object object;
@@ -17,38 +13,42 @@ static const xl_option options[] = {
     XL_NUMBERS(cross_entropy_loss, weight, "A weight for each class", .range = XL_NOT_NEGATIVE),
     XL_INTEGER(cross_entropy_loss, ignore_index, "A label that counts in no loss or metric",
                .range = "[-2147483647, 2147483647]", .fallback = "-100"),
-    XL_CHOICE(cross_entropy_loss, reduction, "Over the counted targets of the whole step",
-              .words = XL_WORDS("mean"), .fallback = "mean"),
+    XL_REDUCTION_OPTION(cross_entropy_loss),
     XL_NUMBER(cross_entropy_loss, label_smoothing, "Share of the target spread over all classes",
               .range = "[0, 1]", .fallback = "0"),
     {0},
 };
 
-static xl_status build(const void *loss, xl_graph *graph, const xl_batch *batch, xl_tensor *output,
-                       xl_metric *accuracy) {
+static xl_status build(const void *loss, xl_graph *graph, xl_comparison *comparison) {
     const cross_entropy_loss *self = loss;
-    const int64_t classes = output->shape.size[1];
-    if (classes > XL_MAX_CLASSES)
-        return xl_fail_option(self, NULL, "the model has %" PRId64 " outputs, past the limit of %d",
-                              classes, XL_MAX_CLASSES);
-    if (self->weight.count && self->weight.count != classes)
-        return xl_fail_option(self, "weight",
-                              "has %d values: give one for each of the model's %" PRId64 " classes",
-                              self->weight.count, classes);
-    float *weights = self->weight.count ? XL_NEW_ARRAY(graph->arena, float, classes) : NULL;
-    for (int i = 0; i < self->weight.count; i++)
-        weights[i] = (float)self->weight.items[i];
-    xl_tensor *labels = NULL;
-    XL_TRY(xl_batch_labels(batch, graph, classes, self->ignore_index, &labels));
-    const int scores = xl_op_cross_entropy(
-        graph, output, labels,
-        (xl_cross_entropy_settings){weights, self->ignore_index, self->label_smoothing});
-    *accuracy = (xl_metric){"accuracy", scores + XL_SCORE_CORRECT, scores + XL_SCORE_COUNTED};
+    if (comparison->targets && self->ignore_index >= 0)
+        return xl_fail_option(self, "ignore_index",
+                              "has no meaning for targets that are probabilities: leave it out, or "
+                              "save the targets as class numbers");
+    const int dimension = comparison->class_dimension;
+    const xl_logit_rows logits = xl_op_logit_rows(graph, comparison->output, dimension);
+    xl_cross_entropy_settings settings = {.labels = comparison->labels,
+                                          .ignore_index = self->ignore_index,
+                                          .smoothing = self->label_smoothing};
+    if (comparison->targets)
+        settings.probabilities = xl_op_logit_rows(graph, comparison->targets, dimension).matrix;
+    XL_TRY(xl_class_weights(self, "weight", self->weight, logits.classes, graph->arena,
+                            &settings.class_weights));
+    const int sums = xl_op_cross_entropy(graph, logits, settings);
+    const int counted = sums + XL_SCORE_COUNTED;
+    comparison->accuracy = (xl_metric){"accuracy", sums + XL_SCORE_CORRECT, counted};
+    comparison->surprise = (xl_metric){"surprise", sums + XL_SCORE_SURPRISE, counted};
     return XL_OK;
+}
+
+static int64_t ignore_index(const void *loss) {
+    return ((const cross_entropy_loss *)loss)->ignore_index;
 }
 
 const xl_loss_type xl_cross_entropy_loss = {
     .component = {&xl_loss_kind, "CrossEntropyLoss", .help = "Softmax and negative log-likelihood",
                   .size = sizeof(cross_entropy_loss), .options = options},
     .build = build,
+    .targets = XL_CLASS_TARGETS,
+    .ignore_index = ignore_index,
 };

@@ -1,7 +1,5 @@
 // Classification: one class for each sample.
-#include "worker/model/layer.h"
-#include "worker/model/loss.h"
-#include "worker/task/task.h"
+#include "worker/task/labels.h"
 
 typedef struct {
     xl_object object;
@@ -17,18 +15,17 @@ static const xl_option options[] = {
 static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
                        const xl_object *model) {
     const xl_object *loss = ((const classification *)task)->loss;
-    xl_tensor *x = NULL;
-    XL_TRY(xl_batch_inputs(batch, graph, &x));
-    XL_TRY(xl_build_layer(model, "", graph, &x));
-    if (x->shape.rank != 2)
+    xl_comparison comparison = {.class_dimension = 1};
+    XL_TRY(xl_build_model(graph, batch, model, &comparison.output));
+    if (comparison.output->shape.rank != 2)
         return xl_fail_option(model, NULL,
                               "gives each sample an output of shape %s, but Classification needs "
                               "[classes]: end with Flatten and a Linear layer",
-                              xl_shape_text(xl_sample_shape(x->shape)).text);
-    xl_metric accuracy;
-    XL_TRY(((const xl_loss_type *)loss->component)->build(loss, graph, batch, x, &accuracy));
-    XL_PUSH(graph->arena, graph->metrics, graph->objective);
-    XL_PUSH(graph->arena, graph->metrics, accuracy);
+                              xl_shape_text(xl_sample_shape(comparison.output->shape)).text);
+    XL_TRY(xl_add_class_targets(loss, graph, batch, &comparison));
+    XL_TRY(xl_type_of_loss(loss)->build(loss, graph, &comparison));
+    xl_add_metric(graph, graph->objective);
+    xl_add_metric(graph, comparison.accuracy);
     return XL_OK;
 }
 

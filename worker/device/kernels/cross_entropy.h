@@ -1,87 +1,169 @@
 // Softmax, cross-entropy, accuracy and the gradient of the summed loss, in one kernel.
 #pragma once
 
-#include "worker/device/kernels/helpers.h"
+#include "worker/device/kernels/class_choice.h"
 
-enum { XL_SCORE_LOSS, XL_SCORE_WEIGHT, XL_SCORE_CORRECT, XL_SCORE_COUNTED, XL_SCORES };
-
-// Class numbers are compared as floats.
-enum { XL_MAX_CLASSES = 1 << 24 };
+enum {
+    XL_SCORE_LOSS,
+    XL_SCORE_WEIGHT,
+    XL_SCORE_SURPRISE, // minus the logarithm of the label's probability
+    XL_SCORE_CORRECT,
+    XL_SCORE_COUNTED,
+    XL_SCORES
+};
 
 // Grid: whole rows of classes. `gradient` may overwrite `logits`.
 typedef struct {
-    const void *logits;
-    const int32_t *labels;
+    const void *logits;         // [rows, stride]
+    const int32_t *labels;      // a row with a negative one does not count
+    const float *probabilities; // [rows, classes], as targets instead of the labels; may be NULL
     const float *class_weights; // may be NULL
-    void *gradient;             // NULL in evaluation
+    void *gradient;             // [rows, stride]; NULL in evaluation
     float *scores;              // [rows, XL_SCORES]
-    int64_t classes, ignore_index;
+    int64_t classes, stride, ignore_index;
     float smoothing;
+    // With it, each logit is exponentiated once; without it, each is read only twice. The first
+    // suits a row that stays in a cache, the second a device that waits for its memory.
+    bool stores_exponentials;
 } xl_cross_entropy_args;
 
 #ifdef XL_LANES
 
-XL_INLINE xl_pack xl_class_numbers(xl_span span) {
-    return xl_lane_numbers() + (float)span.first;
+// A row's target has a part on its label alone, and a part that is spread over all classes.
+XL_INLINE bool xl_spreads_target(const xl_cross_entropy_args *args) {
+    return args->smoothing > 0 || args->probabilities;
 }
 
-// The weighted, smoothed distribution that a row should predict.
-XL_INLINE xl_pack xl_target_mass(const xl_cross_entropy_args *args, int32_t label, xl_span span) {
-    const xl_mask is_label = xl_class_numbers(span) == xl_splat((float)label);
-    const xl_pack mass = xl_zero_unless(is_label, xl_splat(1 - args->smoothing)) +
-                         args->smoothing / (float)args->classes;
+XL_INLINE xl_pack xl_spread_target(const xl_cross_entropy_args *args, int64_t row, xl_span span) {
+    xl_pack mass = xl_splat(args->smoothing / (float)args->classes);
+    if (args->probabilities)
+        mass = mass + xl_load(XL_F32, args->probabilities, row * args->classes, span) *
+                          (1 - args->smoothing);
     return args->class_weights ? mass * xl_load(XL_F32, args->class_weights, 0, span)
                                : xl_zero_unless(xl_in_span(span), mass);
 }
 
+// A class's probability is exp(logit - shift) / denominator.
+typedef struct {
+    float choice, shift, denominator;
+} xl_softmax_row;
+
+// Shifting by the label's logit finds the denominator in the same pass as the largest logit. It
+// cannot vanish, and is left 0 where it may have overflowed or lost precision.
+XL_INLINE xl_softmax_row xl_scan_logits(const xl_cross_entropy_args *args, xl_tile tile,
+                                        int64_t row, float label_logit, bool exponentiates) {
+    xl_class_choice best = xl_start_choice();
+    xl_pack sum = xl_splat(0);
+    XL_FOR_COLUMNS (span, tile) {
+        const xl_pack logits = xl_load_logits(tile.dtype, args->logits, row * args->stride, span);
+        best = xl_offer_classes(best, logits, span);
+        if (exponentiates)
+            sum = sum + xl_exp(logits - label_logit);
+    }
+    const float top = xl_row_max(best.logits);
+    xl_softmax_row softmax = {xl_chosen_class(best, top), top, 0};
+    if (exponentiates && top - label_logit < 30) {
+        softmax.shift = label_logit;
+        softmax.denominator = xl_row_sum(sum);
+    }
+    return softmax;
+}
+
+XL_INLINE float xl_sum_exponentials(const xl_cross_entropy_args *args, xl_tile tile, int64_t row,
+                                    float shift) {
+    xl_pack sum = xl_splat(0);
+    XL_FOR_COLUMNS (span, tile) {
+        const xl_pack exponentials =
+            xl_exp(xl_load_logits(tile.dtype, args->logits, row * args->stride, span) - shift);
+        sum = sum + exponentials;
+        if (args->stores_exponentials)
+            xl_store(tile.dtype, args->gradient, row * args->stride, span, exponentials);
+    }
+    return xl_row_sum(sum);
+}
+
+typedef struct {
+    float mass, product; // sums over the classes: of the spread target, and of that times the logit
+} xl_spread_sums;
+
+XL_INLINE xl_spread_sums xl_sum_spread_target(const xl_cross_entropy_args *args, xl_tile tile,
+                                              int64_t row, float shift) {
+    xl_spread_sums sums = {0, 0};
+    if (!xl_spreads_target(args))
+        return sums;
+    xl_pack masses = xl_splat(0);
+    xl_pack products = xl_splat(0);
+    XL_FOR_COLUMNS (span, tile) {
+        const xl_pack mass = xl_spread_target(args, row, span);
+        const xl_pack logits = xl_load(tile.dtype, args->logits, row * args->stride, span);
+        masses = masses + mass;
+        products = products + mass * (logits - shift);
+    }
+    sums.mass = xl_row_sum(masses);
+    sums.product = xl_row_sum(products);
+    return sums;
+}
+
+// The label's term is a small difference of large ones, so it does not use a stored exponential.
+XL_INLINE void xl_store_logit_gradient(const xl_cross_entropy_args *args, xl_tile tile, int64_t row,
+                                       float shift, float scale, int32_t label, float label_term) {
+    const int64_t offset = row * args->stride;
+    XL_FOR_COLUMNS (span, tile) {
+        const xl_pack exponentials =
+            args->stores_exponentials
+                ? xl_load(tile.dtype, args->gradient, offset, span)
+                : xl_exp(xl_load(tile.dtype, args->logits, offset, span) - shift);
+        xl_pack gradient = xl_select(xl_class_numbers(span) == xl_splat((float)label),
+                                     xl_splat(label_term), exponentials * scale);
+        if (xl_spreads_target(args))
+            gradient = gradient - xl_spread_target(args, row, span);
+        xl_store(tile.dtype, args->gradient, offset, span, gradient);
+    }
+}
+
+XL_INLINE void xl_judge_logits(const xl_cross_entropy_args *args, xl_tile tile, int64_t row,
+                               int32_t label) {
+    const float label_logit = xl_load_one(tile.dtype, args->logits, row * args->stride + label);
+    xl_softmax_row softmax = args->stores_exponentials
+                                 ? xl_scan_logits(args, tile, row, label_logit, false)
+                                 : xl_scan_logits(args, tile, row, label_logit, true);
+    const xl_spread_sums spread = xl_sum_spread_target(args, tile, row, softmax.shift);
+    if (softmax.denominator == 0)
+        softmax.denominator = xl_sum_exponentials(args, tile, row, softmax.shift);
+
+    const float weight =
+        args->class_weights && !args->probabilities ? args->class_weights[label] : 1;
+    const float label_mass = args->probabilities ? 0 : weight * (1 - args->smoothing);
+    const float logarithm = logf(softmax.denominator);
+    const float surprise = logarithm - (label_logit - softmax.shift);
+    if (xl_leads_row()) {
+        float *scores = args->scores + row * XL_SCORES;
+        scores[XL_SCORE_LOSS] = label_mass * surprise + (spread.mass * logarithm - spread.product);
+        scores[XL_SCORE_WEIGHT] = weight;
+        scores[XL_SCORE_SURPRISE] = surprise;
+        scores[XL_SCORE_CORRECT] = (float)(softmax.choice == (float)label);
+        scores[XL_SCORE_COUNTED] = 1;
+    }
+    const float scale = (label_mass + spread.mass) / softmax.denominator;
+    if (args->gradient)
+        xl_store_logit_gradient(args, tile, row, softmax.shift, scale, label,
+                                expf(label_logit - softmax.shift) * scale - label_mass);
+}
+
 XL_KERNEL(cross_entropy) {
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
-        const int64_t offset = row * args->classes;
         const int32_t label = args->labels[row];
         const bool counted = label >= 0 && label != args->ignore_index;
-
-        xl_pack tops = xl_splat(-INFINITY);
-        XL_FOR_COLUMNS (span, tile) {
-            const xl_pack logit = xl_load(tile.dtype, args->logits, offset, span);
-            tops = xl_select(xl_in_span(span) & (logit > tops), logit, tops);
-        }
-        const float top = xl_row_max(tops);
-
-        xl_pack numerators = xl_splat(0);
-        xl_pack masses = xl_splat(0);
-        xl_pack products = xl_splat(0);
-        xl_pack choices = xl_splat(-INFINITY); // negated, so that the first of equal logits wins
-        XL_FOR_COLUMNS (span, tile) {
-            const xl_pack logit = xl_load(tile.dtype, args->logits, offset, span) - top;
-            const xl_pack mass = xl_target_mass(args, label, span);
-            const xl_pack choice = xl_splat(0) - xl_class_numbers(span);
-            const xl_mask inside = xl_in_span(span);
-            numerators = numerators + xl_zero_unless(inside, xl_exp(logit));
-            masses = masses + mass;
-            products = products + mass * logit;
-            choices =
-                xl_select(inside & (logit == xl_splat(0)) & (choice > choices), choice, choices);
-        }
-        const float denominator = xl_row_sum(numerators);
-        const float total_mass = xl_row_sum(masses);
-        const float loss = total_mass * logf(denominator) - xl_row_sum(products);
-        const bool correct = -xl_row_max(choices) == (float)label;
-        if (xl_leads_row()) {
-            float *scores = args->scores + row * XL_SCORES;
-            scores[XL_SCORE_LOSS] = counted ? loss : 0;
-            scores[XL_SCORE_WEIGHT] =
-                counted && args->class_weights ? args->class_weights[label] : (float)counted;
-            scores[XL_SCORE_CORRECT] = (float)(counted && correct);
-            scores[XL_SCORE_COUNTED] = (float)counted;
-        }
-        if (!args->gradient)
-            continue;
-        XL_FOR_COLUMNS (span, tile) {
-            const xl_pack logit = xl_load(tile.dtype, args->logits, offset, span) - top;
-            const xl_pack gradient =
-                xl_exp(logit) * (total_mass / denominator) - xl_target_mass(args, label, span);
-            xl_store(tile.dtype, args->gradient, offset, span, counted ? gradient : xl_splat(0));
-        }
+        if (counted)
+            xl_judge_logits(args, tile, row, label);
+        else if (xl_leads_row())
+            for (int i = 0; i < XL_SCORES; i++)
+                args->scores[row * XL_SCORES + i] = 0;
+        xl_tile zeros = tile;
+        zeros.column_begin = counted ? args->classes : 0;
+        zeros.column_end = args->gradient ? args->stride : 0;
+        XL_FOR_COLUMNS (span, zeros)
+            xl_store(tile.dtype, args->gradient, row * args->stride, span, xl_splat(0));
     }
 }
 

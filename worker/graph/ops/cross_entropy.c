@@ -1,58 +1,52 @@
-// Cross-entropy as the objective. The gradient is that of the summed loss: the count to divide by
-// is known only once the ranks have added theirs, and the update applies it.
-#include "worker/graph/ops/fusion.h"
-
-enum { LOGITS, LABELS };
+// Cross-entropy as the objective.
+#include "worker/graph/ops/losses.h"
+#include "worker/graph/ops/sink.h"
 
 typedef struct {
-    xl_op op;
+    xl_sink_op sink;
+    xl_logit_rows logits;
     xl_cross_entropy_settings settings;
-    int first_sum;
-    xl_buffer *gradient;
 } cross_entropy_op;
+
+xl_logit_rows xl_op_logit_rows(xl_graph *graph, xl_tensor *logits, int class_dimension) {
+    const int64_t classes = logits->shape.size[class_dimension];
+    const int64_t rows = xl_elements(logits->shape) / classes;
+    xl_tensor *matrix = class_dimension == logits->shape.rank - 1
+                            ? xl_padded_source(xl_op_reorder(graph, logits, 1))
+                            : xl_op_reorder(graph, logits, xl_channels_last(logits->shape));
+    return (xl_logit_rows){matrix, rows, classes, xl_elements(matrix->shape) / rows};
+}
 
 static void forward(xl_op *op, xl_lowering *lowering) {
     cross_entropy_op *self = (cross_entropy_op *)op;
-    const xl_tensor *logits = op->inputs[LOGITS];
-    const int64_t rows = logits->shape.size[0];
-    const int64_t classes = logits->shape.size[1];
-    xl_buffer *scores = xl_scratch(lowering, rows * XL_SCORES, XL_F32);
-    self->gradient = xl_gradient_buffer(lowering, logits, logits->buffer);
+    const xl_cross_entropy_settings *settings = &self->settings;
+    const xl_logit_rows *logits = &self->logits;
+    const xl_tensor *matrix = logits->matrix;
+    xl_buffer *scores = xl_score_rows(&self->sink, lowering, logits->rows);
+    self->sink.gradient = xl_gradient_buffer(lowering, matrix, matrix->buffer);
     xl_cross_entropy_args *args = XL_EMIT(
-        lowering, cross_entropy, logits->dtype, xl_row_grid(rows, classes), .classes = classes,
-        .ignore_index = self->settings.ignore_index, .smoothing = (float)self->settings.smoothing);
-    xl_bind(lowering, &args->logits, logits->buffer);
-    xl_bind(lowering, &args->labels, op->inputs[LABELS]->buffer);
-    if (self->settings.class_weights)
-        xl_bind(lowering, &args->class_weights,
-                xl_heap_constant(lowering->heap, self->settings.class_weights,
-                                 classes * sizeof(float)));
-    xl_bind(lowering, &args->gradient, self->gradient);
+        lowering, cross_entropy, matrix->dtype, xl_row_grid(logits->rows, logits->classes),
+        .classes = logits->classes, .stride = logits->stride,
+        .ignore_index = settings->ignore_index, .smoothing = (float)settings->smoothing,
+        .stores_exponentials = self->sink.gradient && lowering->backend->shares_host_memory);
+    xl_bind(lowering, &args->logits, matrix->buffer);
+    xl_bind(lowering, &args->labels, settings->labels->buffer);
+    xl_bind(lowering, &args->probabilities, xl_values(settings->probabilities));
+    xl_bind(lowering, &args->class_weights,
+            xl_constant_floats(lowering, settings->class_weights, logits->classes));
+    xl_bind(lowering, &args->gradient, self->sink.gradient);
     xl_bind(lowering, &args->scores, scores);
-    op->output->buffer =
-        xl_floats(lowering, lowering->sums, lowering->metrics_offset + self->first_sum, XL_SCORES);
-    xl_emit_column_sums(lowering, scores, xl_slab_grid(lowering, rows, XL_SCORES),
-                        op->output->buffer);
-}
-
-static void backward(xl_op *op, xl_lowering *lowering) {
-    xl_add_gradient(lowering, op->inputs[LOGITS], ((cross_entropy_op *)op)->gradient);
+    xl_emit_score_sums(&self->sink, lowering, scores, logits->rows);
 }
 
 static const xl_op_type type = {"cross-entropy", sizeof(cross_entropy_op), .is_sink = true,
-                                .forward = forward, .backward = backward};
+                                .forward = forward, .backward = xl_objective_backward};
 
-int xl_op_cross_entropy(xl_graph *graph, xl_tensor *logits, xl_tensor *labels,
-                        xl_cross_entropy_settings settings) {
-    logits = xl_op_reorder(graph, logits, 1);
-    cross_entropy_op *self =
-        xl_add_op(graph, &type, (xl_tensor){.shape = XL_SHAPE(XL_SCORES), .dtype = XL_F32},
-                  XL_INPUTS(logits, labels));
+int xl_op_cross_entropy(xl_graph *graph, xl_logit_rows logits, xl_cross_entropy_settings settings) {
+    cross_entropy_op *self = xl_add_sink(
+        graph, &type, XL_SCORES, XL_INPUTS(logits.matrix, settings.labels, settings.probabilities));
+    self->logits = logits;
     self->settings = settings;
-    self->first_sum = graph->metric_sums;
-    graph->metric_sums += XL_SCORES;
-    graph->objective_op = &self->op;
-    graph->objective =
-        (xl_metric){"loss", self->first_sum + XL_SCORE_LOSS, self->first_sum + XL_SCORE_WEIGHT};
-    return self->first_sum;
+    xl_make_objective(graph, &self->sink, XL_SCORE_LOSS, XL_SCORE_WEIGHT);
+    return self->sink.first_sum;
 }

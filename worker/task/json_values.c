@@ -1,0 +1,23 @@
+// Builds JSON numbers and nested lists.
+#include "worker/task/json_values.h"
+
+#include <math.h>
+
+json_t *xl_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *xl_json_nested(json_t *flat, xl_shape shape) {
+    for (int dimension = shape.rank - 1; dimension > 0; dimension--) {
+        json_t *rows = json_array();
+        for (size_t i = 0; i < json_array_size(flat); i++) {
+            if (i % shape.size[dimension] == 0)
+                json_array_append_new(rows, json_array());
+            json_array_append(json_array_get(rows, i / shape.size[dimension]),
+                              json_array_get(flat, i));
+        }
+        json_decref(flat);
+        flat = rows;
+    }
+    return flat;
+}

@@ -1,0 +1,11 @@
+// Numbers and arrays of them as JSON. Each function returns a new reference.
+#pragma once
+
+#include <jansson.h>
+
+#include "core/array.h"
+
+// JSON has no NaN or infinity, so those become null.
+json_t *xl_json_number(double value);
+// Nests a flat JSON list, whose reference it takes, into lists of that shape.
+json_t *xl_json_nested(json_t *flat, xl_shape shape);
