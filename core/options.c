@@ -224,6 +224,15 @@ static json_t *describe_numbers(const xl_option *option, const void *field) {
     return DESCRIBE_LIST((const xl_numbers *)field, xl_number_option);
 }
 
+static xl_status parse_texts(xl_arena *arena, const xl_option *option, const xl_node *node,
+                             const char *path, void *field) {
+    return PARSE_LIST((xl_texts *)field, xl_text_option);
+}
+
+static json_t *describe_texts(const xl_option *option, const void *field) {
+    return DESCRIBE_LIST((const xl_texts *)field, xl_text_option);
+}
+
 static xl_status parse_objects(xl_arena *arena, const xl_option *option, const xl_node *node,
                                const char *path, void *field) {
     return PARSE_LIST((xl_objects *)field, xl_object_option);
@@ -242,4 +251,5 @@ const xl_option_type xl_path_option = {"path", parse_path, describe_text};
 const xl_option_type xl_object_option = {"component", parse_object, describe_object};
 const xl_option_type xl_integers_option = {"integers", parse_integers, describe_integers};
 const xl_option_type xl_numbers_option = {"numbers", parse_numbers, describe_numbers};
+const xl_option_type xl_texts_option = {"texts", parse_texts, describe_texts};
 const xl_option_type xl_objects_option = {"components", parse_objects, describe_objects};

@@ -15,11 +15,12 @@ typedef struct {
     const char *word; // instead of items, if the option has `words`
 } xl_integers;
 typedef XL_LIST(double) xl_numbers;
+typedef XL_LIST(const char *) xl_texts;
 typedef XL_LIST(xl_object *) xl_objects;
 
 extern const xl_option_type xl_flag_option, xl_integer_option, xl_number_option, xl_text_option,
     xl_path_option, xl_choice_option, xl_integers_option, xl_numbers_option, xl_object_option,
-    xl_objects_option;
+    xl_objects_option, xl_texts_option;
 
 // Does not compile unless the field has the size of `storage`.
 #define XL_OPTION(option_type, storage, state, field, ...)                                   \
@@ -37,6 +38,7 @@ extern const xl_option_type xl_flag_option, xl_integer_option, xl_number_option,
 #define XL_CHOICE(...) XL_OPTION(xl_choice_option, int, __VA_ARGS__)
 #define XL_INTEGERS(...) XL_OPTION(xl_integers_option, xl_integers, __VA_ARGS__)
 #define XL_NUMBERS(...) XL_OPTION(xl_numbers_option, xl_numbers, __VA_ARGS__)
+#define XL_TEXTS(...) XL_OPTION(xl_texts_option, xl_texts, __VA_ARGS__)
 #define XL_OBJECT(...) XL_OPTION(xl_object_option, void *, __VA_ARGS__)
 #define XL_OBJECTS(...) XL_OPTION(xl_objects_option, xl_objects, __VA_ARGS__)
 

@@ -9,7 +9,13 @@
 
 #define BUILTINS(X)                   \
     X(task, classification)           \
+    X(task, language_modeling) \
+    X(task, regression) \
+    X(loss, binary_cross_entropy_loss) \
     X(loss, cross_entropy_loss)       \
+    X(loss, huber_loss) \
+ X(loss, l1_loss) \
+ X(loss, mse_loss) \
     X(dataset, fake_data)             \
     X(dataset, fake_tokens)           \
     X(dataset, fashion_mnist)         \

@@ -3,7 +3,7 @@
 
 #include "core/registry.h"
 #include "worker/model/layer.h"
-#include "worker/model/loss.h"
+#include "worker/task/labels.h"
 
 enum { HEAD_CLASSES = 5, DATASET_STREAM = 1 << 20 };
 
@@ -176,8 +176,9 @@ static xl_graph *build_graph(trial *self, bool training) {
     batch.samples.targets = spread_labels(row->input[0], x->shape.size[1]);
     const xl_object *loss =
         use_component(self, &xl_loss_kind, row->loss ? row->loss : "CrossEntropyLoss");
-    xl_metric accuracy;
-    assert_ok(((const xl_loss_type *)loss->component)->build(loss, graph, &batch, x, &accuracy));
+    xl_comparison comparison = {.output = x, .class_dimension = 1};
+    assert_ok(xl_add_class_targets(loss, graph, &batch, &comparison));
+    assert_ok(xl_type_of_loss(loss)->build(loss, graph, &comparison));
     return graph;
 }
 

@@ -24,5 +24,6 @@ xl_status xl_batch_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **in
     }
     *inputs = xl_op_gather_inputs(graph, (xl_input_source){*values, pipeline.channels, affine},
                                   batch->capacity);
+    xl_attach_ids(batch, graph, *inputs);
     return XL_OK;
 }

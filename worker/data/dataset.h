@@ -14,6 +14,8 @@ typedef struct {
     // Set by datasets of token windows, whose two arrays then have shapes, [samples, length], but
     // no data.
     const struct xl_token_windows *tokens;
+    const char *inputs_source; // for errors; may be NULL
+    xl_texts classes;          // their names, if the dataset has any
 } xl_samples;
 
 // The first member of every dataset's state.

@@ -20,6 +20,14 @@ static const xl_option options[] = {
     {0},
 };
 
+enum { CLASSES = 10 };
+static const char *digits[CLASSES] = {"0 - zero", "1 - one", "2 - two", "3 - three", "4 - four", "5 - five", "6 - six", "7 - seven", "8 - eight", "9 - nine"};
+static const char *clothes[CLASSES] = {"T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"};
+
+static bool is_fashion(const mnist *self) {
+    return strcmp(self->dataset.object.component->name, "MNIST") != 0;
+}
+
 static xl_status read_part(const mnist *self, xl_arena *arena, const char *part, int rank,
                            xl_array *array, const char **path) {
     const char *set = self->dataset.object.component->name;
@@ -34,7 +42,7 @@ static xl_status read_part(const mnist *self, xl_arena *arena, const char *part,
     return xl_fail(XL_BAD_INPUT,
                    "there is no %s or %s.gz in %s or its %s/raw: put the dataset's files there%s",
                    name, name, self->root, set,
-                   strcmp(set, "MNIST") ? ", or use Debian's package dataset-fashion-mnist" : "");
+                   is_fashion(self) ? ", or use Debian's package dataset-fashion-mnist" : "");
 }
 
 static xl_status open_mnist(const void *dataset, xl_arena *arena, xl_samples *samples) {
@@ -46,6 +54,7 @@ static xl_status open_mnist(const void *dataset, xl_arena *arena, xl_samples *sa
         dataset, "root"));
     const int64_t *size = samples->inputs.shape.size;
     samples->inputs.shape = XL_SHAPE(size[0], 1, size[1], size[2]);
+    samples->classes = (xl_texts){is_fashion(dataset) ? clothes : digits, CLASSES};
     return XL_OK;
 }
 

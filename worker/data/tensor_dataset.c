@@ -13,7 +13,7 @@ typedef struct {
 static const xl_option options[] = {
     XL_PATH(tensor_dataset, inputs, "A .npy file, [samples, ...]; uint8 images are scaled to 0..1",
             .required = true),
-    XL_PATH(tensor_dataset, targets, "A .npy file, [samples]", .required = true),
+    XL_PATH(tensor_dataset, targets, "A .npy file, [samples, ...]: labels or numbers", .required = true),
     XL_DATASET_OPTIONS,
     {0},
 };
@@ -46,6 +46,7 @@ static xl_status read_inputs(xl_arena *arena, const char *path, xl_array *inputs
 
 static xl_status open_tensors(const void *dataset, xl_arena *arena, xl_samples *samples) {
     const tensor_dataset *self = dataset;
+    samples->inputs_source = self->inputs;
     samples->targets_source = self->targets;
     XL_TRY(xl_blame(read_inputs(arena, self->inputs, &samples->inputs), self, "inputs"));
     return xl_blame(xl_read_npy(arena, self->targets, &samples->targets), self, "targets");

@@ -1,37 +1,142 @@
-// Classification: one class for each sample.
+// Classification: one class, or any number of labels, for each sample or for each of its pixels.
+#include <inttypes.h>
+
+#include "worker/graph/ops/metrics.h"
+#include "worker/task/json_values.h"
 #include "worker/task/labels.h"
 
 typedef struct {
     xl_object object;
     const xl_object *loss;
+    xl_texts classes;
 } classification;
 
 static const xl_option options[] = {
-    XL_OBJECT(classification, loss, "Compares logits with labels", .kind = &xl_loss_kind,
-              .fallback = "CrossEntropyLoss"),
+    XL_OBJECT(classification, loss, "Compares logits with labels; BCEWithLogitsLoss for multi-label",
+              .kind = &xl_loss_kind, .fallback = "CrossEntropyLoss"),
+    XL_TEXTS(classification, classes, "A name for each class; the dataset's if left out",
+             .neutral = true),
     {0},
 };
 
-static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
-                       const xl_object *model) {
+static bool is_multi_label(const classification *self) {
+    return xl_type_of_loss(self->loss)->targets == XL_FLAG_TARGETS;
+}
+
+static xl_status settle(void *task, xl_arena *arena) {
     const xl_object *loss = ((const classification *)task)->loss;
-    xl_comparison comparison = {.class_dimension = 1};
-    XL_TRY(xl_build_model(graph, batch, model, &comparison.output));
-    if (comparison.output->shape.rank != 2)
+    if (xl_type_of_loss(loss)->targets == XL_VALUE_TARGETS)
+        return xl_fail_option(task, "loss",
+                              "%s is a loss for numbers: use the task Regression, or "
+                              "CrossEntropyLoss or BCEWithLogitsLoss",
+                              loss->component->name);
+    return XL_OK;
+}
+
+// Names the two usual mistakes. The targets' own checks find the rest.
+static xl_status check_output(const classification *self, const xl_batch *batch,
+                              const xl_object *model, const xl_comparison *comparison) {
+    const xl_shape output = comparison->output->shape;
+    const bool one_target_each = xl_targets_fit(batch, XL_SHAPE(1));
+    if (one_target_each && xl_elements_from(output, 2) > 1)
         return xl_fail_option(model, NULL,
                               "gives each sample an output of shape %s, but Classification needs "
                               "[classes]: end with Flatten and a Linear layer",
-                              xl_shape_text(xl_sample_shape(comparison.output->shape)).text);
-    XL_TRY(xl_add_class_targets(loss, graph, batch, &comparison));
-    XL_TRY(xl_type_of_loss(loss)->build(loss, graph, &comparison));
-    xl_add_metric(graph, graph->objective);
-    xl_add_metric(graph, comparison.accuracy);
+                              xl_shape_text(xl_sample_shape(output)).text);
+    if (is_multi_label(self) && one_target_each && output.size[1] > 1)
+        return xl_fail_option(self, "loss",
+                              "%s needs a 0 or 1 for each of the model's %" PRId64
+                              " outputs, but %s has one number for each sample: use "
+                              "CrossEntropyLoss for class numbers",
+                              self->loss->component->name, output.size[1],
+                              batch->samples.targets_source);
+    if (self->classes.count && self->classes.count != output.size[1])
+        return xl_fail_option(self, "classes",
+                              "has %d names: give one for each of the model's %" PRId64 " outputs",
+                              self->classes.count, output.size[1]);
     return XL_OK;
+}
+
+static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
+                       const xl_object *model) {
+    const classification *self = task;
+    xl_comparison comparison = {.class_dimension = 1};
+    XL_TRY(xl_build_model(graph, batch, model, &comparison.output));
+    XL_TRY(check_output(self, batch, model, &comparison));
+    xl_tensor *logits = comparison.output;
+    XL_TRY(is_multi_label(self)
+               ? xl_batch_probabilities(batch, graph, logits->shape, &comparison.targets)
+               : xl_add_class_targets(self->loss, graph, batch, &comparison));
+    XL_TRY(xl_type_of_loss(self->loss)->build(self->loss, graph, &comparison));
+    xl_add_metric(graph, graph->objective);
+    if (graph->training || (is_multi_label(self) && logits->shape.size[1] > XL_MAX_METRIC_CHANNELS))
+        xl_add_metric(graph, comparison.accuracy);
+    else if (is_multi_label(self))
+        xl_op_flag_metrics(graph, logits, comparison.targets);
+    else
+        xl_op_label_metrics(graph, xl_op_logit_rows(graph, logits, 1), comparison.labels,
+                            comparison.ignore_index);
+    return XL_OK;
+}
+
+static json_t *class_fields(xl_texts names, xl_likeliest choice) {
+    json_t *fields = json_pack("{sI}", "class", (json_int_t)choice.label);
+    if (choice.label < names.count)
+        json_object_set_new(fields, "name", json_string(names.items[choice.label]));
+    json_object_set_new(fields, "probability", xl_json_number(choice.probability));
+    return fields;
+}
+
+static json_t *label_list(xl_texts names, const float *logits, int64_t classes) {
+    json_t *labels = json_array();
+    for (int64_t label = 0; label < classes; label++) {
+        const xl_likeliest choice = {label, 1 / (1 + exp(-(double)logits[label]))};
+        if (logits[label] > 0)
+            json_array_append_new(labels, class_fields(names, choice));
+    }
+    return labels;
+}
+
+static json_t *class_map(const xl_array *output) {
+    const int64_t plane = xl_elements_from(output->shape, 1);
+    json_t *map = json_array();
+    for (int64_t pixel = 0; pixel < plane; pixel++) {
+        const xl_likeliest choice =
+            xl_find_likeliest((const float *)output->data + pixel, output->shape.size[0], plane);
+        json_array_append_new(map, json_integer(choice.label));
+    }
+    return xl_json_nested(map, xl_sample_shape(output->shape));
+}
+
+static json_t *label_masks(const xl_array *output) {
+    json_t *masks = json_array();
+    for (int64_t i = 0; i < xl_elements(output->shape); i++)
+        json_array_append_new(masks, json_integer(xl_array_value(output, i) > 0));
+    return xl_json_nested(masks, output->shape);
+}
+
+static void interpret(const void *task, const xl_samples *training, const xl_array *output,
+                      json_t *fields) {
+    const classification *self = task;
+    const xl_texts names = self->classes.count || !training ? self->classes : training->classes;
+    const int64_t classes = output->shape.size[0];
+    const bool per_pixel = xl_elements(output->shape) > classes;
+    if (per_pixel && is_multi_label(self))
+        json_object_set_new(fields, "masks", label_masks(output));
+    else if (per_pixel)
+        json_object_set_new(fields, "class_map", class_map(output));
+    else if (is_multi_label(self))
+        json_object_set_new(fields, "labels", label_list(names, output->data, classes));
+    else
+        json_object_update_new(fields,
+                               class_fields(names, xl_find_likeliest(output->data, classes, 1)));
 }
 
 const xl_task_type xl_classification = {
     .component = {&xl_task_kind, "Classification",
-                  .help = "Predicts one class for each sample; logs loss and accuracy",
-                  .size = sizeof(classification), .options = options},
+                  .help = "Predicts classes of samples or pixels; logs loss, accuracy, top5 and "
+                          "macro_f1",
+                  .size = sizeof(classification), .options = options, .settle = settle},
     .build = build,
+    .interpret = interpret,
 };

@@ -8,8 +8,12 @@
 #include "worker/device/kernels/attention_staging.h"
 #include "worker/device/kernels/batch_norm_backward.h"
 #include "worker/device/kernels/batch_norm_forward.h"
+#include "worker/device/kernels/class_counts.h"
+#include "worker/device/kernels/gather_ids.h"
+#include "worker/device/kernels/regression_errors.h"
 #include "worker/device/kernels/cross_entropy.h"
 #include "worker/device/kernels/dropout.h"
+#include "worker/device/kernels/element_loss.h"
 #include "worker/device/kernels/elementwise.h"
 #include "worker/device/kernels/embedding.h"
 #include "worker/device/kernels/functions.h"
@@ -69,6 +73,14 @@
     X(batch_norm_gradient_sums)   \
     X(batch_norm_gradient_totals) \
     X(batch_norm_backward)        \
+    X(gather_ids) \
+    X(rank_labels) \
+    X(count_labels) \
+    X(count_flags) \
+    X(total_counts) \
+    X(sample_errors) \
+    X(channel_errors) \
+    X(element_loss) \
     X(cross_entropy)              \
     X(sgd)                        \
     X(adamw)

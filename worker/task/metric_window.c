@@ -1,0 +1,44 @@
+// Keeps metric sums between rows, and works out each metric from them.
+#include "worker/task/metric_window.h"
+
+#include "worker/task/json_values.h"
+
+xl_metric_window xl_open_window(xl_arena *arena, const xl_phase *phase) {
+    return (xl_metric_window){phase, XL_NEW_ARRAY(arena, double, phase->graph->metric_sums)};
+}
+
+void xl_add_to_window(xl_metric_window *window, int64_t batch, const xl_report *report) {
+    for (int i = 0; i < window->phase->graph->metric_sums; i++)
+        window->sums[i] += report->sums[i];
+    window->gradient_norms += report->gradient_norm;
+    window->batches++;
+    window->samples += xl_batch_rows(&window->phase->batching, batch);
+}
+
+// Takes the reference to `value`.
+static void set_figure(json_t *row, const xl_phase *phase, const char *name, json_t *value) {
+    json_t *key = json_sprintf("%s/%s", phase->name, name);
+    json_object_set_new(row, json_string_value(key), value);
+    json_decref(key);
+}
+
+void xl_close_window(xl_metric_window *window, json_t *row) {
+    const xl_phase *phase = window->phase;
+    const xl_graph *graph = phase->graph;
+    double *sums = window->sums;
+    for (int i = 0; i < graph->metrics.count; i++) {
+        const xl_metric *metric = &graph->metrics.items[i];
+        if (sums[metric->count] == 0)
+            continue;
+        const double value = metric->compute ? metric->compute(metric, sums)
+                                             : sums[metric->sum] / sums[metric->count];
+        set_figure(row, phase, metric->name, xl_json_number(value));
+    }
+    if (!graph->training)
+        set_figure(row, phase, "samples", json_integer(window->samples));
+    else if (isfinite(graph->max_gradient_norm))
+        set_figure(row, phase, "grad_norm",
+                   xl_json_number(window->gradient_norms / (double)window->batches));
+    memset(sums, 0, graph->metric_sums * sizeof *sums);
+    *window = (xl_metric_window){phase, sums};
+}

@@ -1,0 +1,74 @@
+// Regression: a number, a vector or a whole field for each sample.
+#include "worker/graph/ops/metrics.h"
+#include "worker/model/loss.h"
+#include "worker/task/json_values.h"
+#include "worker/task/task.h"
+
+typedef struct {
+    xl_object object;
+    const xl_object *loss;
+} regression;
+
+static const xl_option options[] = {
+    XL_OBJECT(regression, loss, "Compares outputs with targets", .kind = &xl_loss_kind,
+              .fallback = "MSELoss"),
+    {0},
+};
+
+static xl_status settle(void *task, xl_arena *arena) {
+    const xl_object *loss = ((const regression *)task)->loss;
+    if (xl_type_of_loss(loss)->targets != XL_VALUE_TARGETS)
+        return xl_fail_option(task, "loss",
+                              "%s is a loss for classes: use the task Classification, or MSELoss, "
+                              "L1Loss or HuberLoss",
+                              loss->component->name);
+    return XL_OK;
+}
+
+static const float *channel_means(xl_arena *arena, const xl_array *targets, xl_shape output) {
+    const int64_t samples = targets->shape.size[0];
+    const int64_t channels = output.size[1];
+    const int64_t plane = xl_elements_from(output, 2);
+    double *sums = XL_NEW_ARRAY(arena, double, channels);
+    for (int64_t row = 0; row < samples * channels; row++)
+        for (int64_t i = 0; i < plane; i++)
+            sums[row % channels] += (float)xl_array_value(targets, row * plane + i);
+    float *means = XL_NEW_ARRAY(arena, float, channels);
+    for (int64_t channel = 0; channel < channels; channel++)
+        means[channel] = (float)(sums[channel] / (double)(samples * plane));
+    return means;
+}
+
+static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
+                       const xl_object *model) {
+    const xl_object *loss = ((const regression *)task)->loss;
+    xl_comparison comparison = {0};
+    XL_TRY(xl_build_model(graph, batch, model, &comparison.output));
+    const xl_shape shape = comparison.output->shape;
+    XL_TRY(xl_batch_targets(batch, graph, shape, &comparison.targets));
+    XL_TRY(xl_type_of_loss(loss)->build(loss, graph, &comparison));
+    xl_add_metric(graph, graph->objective);
+    if (graph->training)
+        return XL_OK;
+    xl_op_error_metrics(graph, comparison.output, comparison.targets);
+    if (shape.size[1] <= XL_MAX_METRIC_CHANNELS)
+        xl_op_r2_metric(graph, comparison.output, comparison.targets,
+                        channel_means(graph->arena, &batch->samples.targets, shape));
+    return XL_OK;
+}
+
+static void interpret(const void *task, const xl_samples *training, const xl_array *output,
+                      json_t *fields) {
+    json_t *values = json_array();
+    for (int64_t i = 0; i < xl_elements(output->shape); i++)
+        json_array_append_new(values, xl_json_number(xl_array_value(output, i)));
+    json_object_set_new(fields, "values", xl_json_nested(values, output->shape));
+}
+
+const xl_task_type xl_regression = {
+    .component = {&xl_task_kind, "Regression",
+                  .help = "Predicts numbers or fields; logs loss, mse, mae, relative_l2 and r2",
+                  .size = sizeof(regression), .options = options, .settle = settle},
+    .build = build,
+    .interpret = interpret,
+};
