@@ -7,40 +7,40 @@
 #include "worker/task/experiment.h"
 #include "worker/task/task.h"
 
-#define BUILTINS(X)                   \
-    X(task, classification)           \
-    X(task, language_modeling) \
-    X(task, regression) \
+#define BUILTINS(X)                    \
+    X(task, classification)            \
+    X(task, language_modeling)         \
+    X(task, regression)                \
     X(loss, binary_cross_entropy_loss) \
-    X(loss, cross_entropy_loss)       \
-    X(loss, huber_loss) \
- X(loss, l1_loss) \
- X(loss, mse_loss) \
-    X(dataset, fake_data)             \
-    X(dataset, fake_tokens)           \
-    X(dataset, fashion_mnist)         \
-    X(dataset, mnist)                 \
-    X(dataset, tensor_dataset)        \
-    X(dataset, text_dataset)          \
-    X(dataset, token_dataset)         \
-    X(transform, normalize_transform) \
-    X(layer, adaptive_average_pool2d) \
-    X(layer, average_pool2d)          \
-    X(layer, batch_norm1d)            \
-    X(layer, batch_norm2d)            \
-    X(layer, conv1d)                  \
-    X(layer, conv2d)                  \
-    X(layer, conv3d)                  \
-    X(layer, conv_transpose2d)        \
-    X(layer, dropout)                 \
-    X(layer, flatten_layer)           \
-    X(layer, linear)                  \
-    X(layer, max_pool2d)              \
-    X(layer, relu_layer)              \
-    X(layer, sequential)              \
-    X(layer, upsample)                \
-    X(optimizer, adamw)               \
-    X(optimizer, sgd)                 \
+    X(loss, cross_entropy_loss)        \
+    X(loss, huber_loss)                \
+    X(loss, l1_loss)                   \
+    X(loss, mse_loss)                  \
+    X(dataset, fake_data)              \
+    X(dataset, fake_tokens)            \
+    X(dataset, fashion_mnist)          \
+    X(dataset, mnist)                  \
+    X(dataset, tensor_dataset)         \
+    X(dataset, text_dataset)           \
+    X(dataset, token_dataset)          \
+    X(transform, normalize_transform)  \
+    X(layer, adaptive_average_pool2d)  \
+    X(layer, average_pool2d)           \
+    X(layer, batch_norm1d)             \
+    X(layer, batch_norm2d)             \
+    X(layer, conv1d)                   \
+    X(layer, conv2d)                   \
+    X(layer, conv3d)                   \
+    X(layer, conv_transpose2d)         \
+    X(layer, dropout)                  \
+    X(layer, flatten_layer)            \
+    X(layer, linear)                   \
+    X(layer, max_pool2d)               \
+    X(layer, relu_layer)               \
+    X(layer, sequential)               \
+    X(layer, upsample)                 \
+    X(optimizer, adamw)                \
+    X(optimizer, sgd)                  \
     X(scheduler, cosine_annealing)
 
 #define DECLARE(kind, name) extern const xl_##kind##_type xl_##name;

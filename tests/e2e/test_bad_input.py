@@ -114,7 +114,7 @@ def test_file_that_is_no_config(workspace, content, phrase):
         ("train_x.npy", np.zeros(37), "reshape"),
         ("train_x.npy", np.where(np.eye(37, 6, -4), np.nan, 0), "sample 4"),
         ("train_y.npy", np.zeros(36), "one target for each input"),
-        ("train_y.npy", np.eye(37, 3), "argmax"),
+        ("train_y.npy", np.eye(37, 4), "class numbers of shape [37]"),
     ],
 )
 def test_unfit_array(workspace, name, array, phrase):

@@ -15,6 +15,7 @@ import yaml
 from numpy.typing import NDArray
 
 from .program import Config, resolve
+from .targets import KINDS, mixtures
 from .tokens import write_token_files
 
 FOLDER = Path(__file__).parent
@@ -32,6 +33,8 @@ class Data:
     ignored: tuple[int, ...] = ()  # samples whose label is -100
     idx_folder: str | None = None  # also writes MNIST's files there
     vocabulary: int | None = None  # also writes text and token files
+    targets: str | None = None  # a kind in targets.py, instead of the class of each sample
+    target_shape: tuple[int, ...] = ()
 
     def write(self, folder: Path) -> None:
         if self.vocabulary:
@@ -44,6 +47,8 @@ class Data:
             if self.dtype == "uint8":
                 inputs = np.clip(128 + 50 * inputs, 0, 255)
             targets[[index for index in self.ignored if index < count]] = -100
+            if self.targets:
+                targets = KINDS[self.targets](mixtures(inputs, self.target_shape), self.classes)
             np.save(folder / f"{split}-inputs.npy", inputs.astype(self.dtype))
             np.save(folder / f"{split}-targets.npy", targets)
             if self.idx_folder:

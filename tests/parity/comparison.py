@@ -14,6 +14,7 @@ from .reference import Reference
 
 BOUNDS = {"fp32": 1e-4, "bf16": 2e-2}
 ACCURACY_BOUND = 0.005
+SHARES = ("accuracy", "top5", "macro_f1")
 RATE_BOUND = 1e-9
 ROUNDING_FACTOR = 10  # a bound may rise to this many times PyTorch's own fp32-to-fp64 gap
 COUNTS = {"step", "epoch", "samples", "val/samples", "integer buffers"}
@@ -79,7 +80,7 @@ def bound_of(quantity: str, precision: str) -> float:
     if quantity.startswith("train/lr"):
         return RATE_BOUND
     # Rounding can flip a near tie, which moves an accuracy by a whole sample.
-    return max(BOUNDS[precision], ACCURACY_BOUND if "accuracy" in quantity else 0)
+    return max(BOUNDS[precision], ACCURACY_BOUND if quantity.endswith(SHARES) else 0)
 
 
 def comparable(config: Config) -> Config:

@@ -11,7 +11,7 @@ from .data import Batch, build_loader
 from .model import build_model
 from .optimization import Optimization
 from .program import Config, Row, Run
-from .task import Mean, build_task
+from .task import FINISHES, Mean, build_task
 
 
 def averaged(phase: str, batches: list[dict[str, Mean]]) -> Row:
@@ -20,7 +20,8 @@ def averaged(phase: str, batches: list[dict[str, Mean]]) -> Row:
     for name in batches[0]:
         if means := [batch[name] for batch in batches if batch[name].count]:
             total = sum(mean.value.item() * mean.count for mean in means)
-            row[f"{phase}/{name}"] = total / sum(mean.count for mean in means)
+            value = total / sum(mean.count for mean in means)
+            row[f"{phase}/{name}"] = FINISHES.get(name, float)(value)
     return row
 
 
@@ -45,14 +46,21 @@ class Reference:
         apply_batch_rules(self.model, self.context)
         self.task = build_task(config["task"], dtype)
 
-    def score(self, batch: Batch) -> dict[str, Mean]:
+    def predict(self, batch: Batch) -> Batch:
+        """The model's outputs, and the targets."""
         inputs, targets = (x.to(self.dtype) if x.is_floating_point() else x for x in batch)
-        return self.task(self.model(inputs), targets)
+        return self.model(inputs), targets
+
+    def score(self, batch: Batch) -> dict[str, Mean]:
+        return self.task(*self.predict(batch))
 
     @torch.no_grad()
     def validate(self) -> Row:
         self.model.eval()
-        row = averaged("val", [self.score(batch) for batch in self.val_batches])
+        pairs = [self.predict(batch) for batch in self.val_batches]
+        row = averaged("val", [self.task(*pair) for pair in pairs])
+        whole = self.task.summarise(*(torch.cat(part) for part in zip(*pairs, strict=True)))
+        row.update({f"val/{name}": value for name, value in whole.items()})
         return {**row, "val/samples": sum(len(inputs) for inputs, _ in self.val_batches)}
 
     def count_steps(self) -> int:

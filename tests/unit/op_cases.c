@@ -4,6 +4,8 @@
 // small case and one that spans several tiles.
 #include "tests/unit/op_cases.h"
 
+#include "worker/graph/ops/gather_ids.h"
+
 #include "worker/graph/ops/gather_tokens.h"
 
 #define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "
@@ -26,6 +28,11 @@ static xl_tensor *token_inputs(xl_graph *graph, int64_t capacity) {
 
 static xl_tensor *token_labels(xl_graph *graph, int64_t capacity) {
     return token_windows(graph, capacity, XL_U16, true);
+}
+
+static xl_tensor *watch_ids(xl_graph *graph, int64_t capacity) {
+    static const float ids[4][5] = {{3, 0, 70000, 1, 9}, {8, 8, 2, 5, 1}, {7}, {1, 2, 3, 4, 255}};
+    return xl_op_gather_ids(graph, (xl_array){XL_F32, XL_SHAPE(4, 5), ids}, capacity);
 }
 
 // clang-format off
@@ -124,6 +131,24 @@ const op_case op_cases[] = {
     {"cross_entropy_channels_last", {3, 2, 2, 3}, "BatchNorm2d", "CrossEntropyLoss"},
     {"cross_entropy_all_options", {7, 5}, "",
      COMPONENT(CrossEntropyLoss, weight: [0.5, 2, 1, 0, 3], ignore_index: 2, label_smoothing: 0.1)},
+
+    {"labels", {301, 37}, "", .task = "Classification"},
+    {"labels_of_pixels", {3, 7, 5, 9}, "", .task = "Classification"},
+    {"labels_past_f1", {5, 32771}, "", .task = "Classification"},
+    {"next_tokens", {3, 5, 259}, "", .task = "LanguageModeling", .targets = NEXT_TOKENS},
+    {"soft_targets", {3, 19, 2}, "", .targets = PROBABILITIES,
+     .task = COMPONENT(Classification, loss: {_target_: CrossEntropyLoss, label_smoothing: 0.1})},
+    {"flags", {301, 19}, "", .targets = FLAGS,
+     .task = COMPONENT(Classification, loss: BCEWithLogitsLoss)},
+    {"weighted_flags", {3, 3, 251}, "", .targets = FLAGS,
+     .task = COMPONENT(Classification,
+                       loss: {_target_: BCEWithLogitsLoss, weight: [2, 0, 1], pos_weight: 3})},
+    {"squared_error", {3, 2, 19, 23}, "", .task = "Regression", .targets = NUMBERS},
+    {"absolute_error", {7, 3}, "", .task = COMPONENT(Regression, loss: L1Loss), .targets = NUMBERS,
+     .kinked = true},
+    {"huber_error", {7, 5}, "", .targets = NUMBERS,
+     .task = COMPONENT(Regression, loss: {_target_: HuberLoss, delta: 0.7})},
+    {"gather_ids", {4, 3}, "", .watched = watch_ids},
 
     {"gather_bytes", {5, 3, 5, 7}, LAYER(Conv2d, out_channels: 2, kernel_size: 3),
      .source = BYTE_DATASET, .fuses = true,

@@ -4,6 +4,7 @@
 #include "worker/graph/graph.h"
 
 typedef enum { TRAINABLE_INPUT, BYTE_DATASET, FLOAT_DATASET } input_source;
+typedef enum { LABELS, NEXT_TOKENS, PROBABILITIES, FLAGS, NUMBERS } target_source;
 
 typedef struct {
     const char *name;
@@ -20,6 +21,8 @@ typedef struct {
     // For ops that the loss does not depend on: adds them, and returns a tensor to compare as it
     // is.
     xl_tensor *(*watched)(xl_graph *graph, int64_t capacity);
+    const char *task;      // follows the layers directly, instead of `loss`
+    target_source targets; // of the task
 } op_case;
 
 extern const op_case op_cases[];

@@ -1,6 +1,6 @@
 // Runs each case in two ways that must agree: on the losses, the gradients, running statistics and
 // what an optimizer changes.
-#include "tests/unit/trial.h"
+#include "tests/unit/task_trial.h"
 
 enum { STEPS = 3 };
 
@@ -53,6 +53,8 @@ static readings observe(const trial *run) {
     for (int step = 1; step < STEPS; step++)
         run_step(run, run->training);
     record_loss(&all, "evaluation", run_step(run, run->evaluation));
+    if (run->row->task)
+        record(&all, "the metrics", BUFFER, read_metrics(run));
     for (int i = 0; i < count; i++) {
         const bool updated = xl_is_trained(variables[i]);
         if (updated && !run->optimizer)

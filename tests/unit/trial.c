@@ -2,6 +2,7 @@
 #include "tests/unit/trial.h"
 
 #include "core/registry.h"
+#include "tests/unit/task_trial.h"
 #include "worker/model/layer.h"
 #include "worker/task/labels.h"
 
@@ -166,6 +167,10 @@ static xl_graph *build_graph(trial *self, bool training) {
         assert_ok(xl_batch_inputs(&batch, graph, &x));
 
     build_layers(self, "case", row->layers, graph, &x);
+    if (row->task) {
+        build_task_on(row, use_component(self, &xl_task_kind, row->task), graph, &batch, x);
+        return graph;
+    }
     const char *head =
         xl_format(test_arena, "Flatten, {_target_: Linear, out_features: %d}", HEAD_CLASSES);
     build_layers(self, "head", row->loss ? "Flatten" : head, graph, &x);

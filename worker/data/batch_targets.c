@@ -70,10 +70,9 @@ static xl_status check_targets(const xl_batch *batch, xl_shape output, target_ra
     for (int64_t i = 0; i < count; i++) {
         const double target = xl_array_value(targets, i);
         if (!(target >= range.low && target <= range.high))
-            return xl_fail_option(batch->dataset, NULL,
-                                  "sample %" PRId64 " of %s has the target %s, %s",
-                                  sample_of(targets, i), source, xl_number_text(target).text,
-                                  range.remedy);
+            return xl_fail_option(
+                batch->dataset, NULL, "sample %" PRId64 " of %s has the target %s, %s",
+                sample_of(targets, i), source, xl_number_text(target).text, range.remedy);
     }
     return XL_OK;
 }

@@ -21,8 +21,10 @@ static const xl_option options[] = {
 };
 
 enum { CLASSES = 10 };
-static const char *digits[CLASSES] = {"0 - zero", "1 - one", "2 - two", "3 - three", "4 - four", "5 - five", "6 - six", "7 - seven", "8 - eight", "9 - nine"};
-static const char *clothes[CLASSES] = {"T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"};
+static const char *digits[CLASSES] = {"0 - zero", "1 - one", "2 - two",   "3 - three", "4 - four",
+                                      "5 - five", "6 - six", "7 - seven", "8 - eight", "9 - nine"};
+static const char *clothes[CLASSES] = {"T-shirt/top", "Trouser", "Pullover", "Dress", "Coat",
+                                       "Sandal",      "Shirt",   "Sneaker",  "Bag",   "Ankle boot"};
 
 static bool is_fashion(const mnist *self) {
     return strcmp(self->dataset.object.component->name, "MNIST") != 0;

@@ -13,7 +13,8 @@ typedef struct {
 static const xl_option options[] = {
     XL_PATH(tensor_dataset, inputs, "A .npy file, [samples, ...]; uint8 images are scaled to 0..1",
             .required = true),
-    XL_PATH(tensor_dataset, targets, "A .npy file, [samples, ...]: labels or numbers", .required = true),
+    XL_PATH(tensor_dataset, targets, "A .npy file, [samples, ...]: labels or numbers",
+            .required = true),
     XL_DATASET_OPTIONS,
     {0},
 };

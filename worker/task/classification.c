@@ -12,7 +12,8 @@ typedef struct {
 } classification;
 
 static const xl_option options[] = {
-    XL_OBJECT(classification, loss, "Compares logits with labels; BCEWithLogitsLoss for multi-label",
+    XL_OBJECT(classification, loss,
+              "Compares logits with labels; BCEWithLogitsLoss for multi-label",
               .kind = &xl_loss_kind, .fallback = "CrossEntropyLoss"),
     XL_TEXTS(classification, classes, "A name for each class; the dataset's if left out",
              .neutral = true),

@@ -32,13 +32,12 @@ xl_status xl_add_class_targets(const xl_object *loss, xl_graph *graph, const xl_
     }
     xl_shape expected = labels;
     expected.size[0] = batch->samples.targets.shape.size[0];
-    return xl_fail_option(batch->dataset, NULL,
-                          "%s has shape %s, but the model gives each sample logits of shape %s, "
-                          "which need class numbers of shape %s: change the targets or the model",
-                          batch->samples.targets_source,
-                          xl_shape_text(batch->samples.targets.shape).text,
-                          xl_shape_text(xl_sample_shape(output)).text,
-                          xl_shape_text(expected).text);
+    return xl_fail_option(
+        batch->dataset, NULL,
+        "%s has shape %s, but the model gives each sample logits of shape %s, "
+        "which need class numbers of shape %s: change the targets or the model",
+        batch->samples.targets_source, xl_shape_text(batch->samples.targets.shape).text,
+        xl_shape_text(xl_sample_shape(output)).text, xl_shape_text(expected).text);
 }
 
 xl_likeliest xl_find_likeliest(const float *logits, int64_t classes, int64_t stride) {

@@ -2,6 +2,7 @@
 #include "worker/task/metric_window.h"
 
 #include "worker/task/json_values.h"
+#include "worker/task/task.h"
 
 xl_metric_window xl_open_window(xl_arena *arena, const xl_phase *phase) {
     return (xl_metric_window){phase, XL_NEW_ARRAY(arena, double, phase->graph->metric_sums)};
@@ -28,11 +29,8 @@ void xl_close_window(xl_metric_window *window, json_t *row) {
     double *sums = window->sums;
     for (int i = 0; i < graph->metrics.count; i++) {
         const xl_metric *metric = &graph->metrics.items[i];
-        if (sums[metric->count] == 0)
-            continue;
-        const double value = metric->compute ? metric->compute(metric, sums)
-                                             : sums[metric->sum] / sums[metric->count];
-        set_figure(row, phase, metric->name, xl_json_number(value));
+        if (sums[metric->count] != 0)
+            set_figure(row, phase, metric->name, xl_json_number(xl_metric_value(metric, sums)));
     }
     if (!graph->training)
         set_figure(row, phase, "samples", json_integer(window->samples));

@@ -15,5 +15,6 @@ xl_metric_window xl_open_window(xl_arena *arena, const xl_phase *phase);
 // `batch` is the step in training, and the index within the pass over the data in evaluation.
 void xl_add_to_window(xl_metric_window *window, int64_t batch, const xl_report *report);
 // Adds the graph's metrics to the object `row` as `phase/name`, with `phase/samples` in evaluation,
-// and empties the window. A metric that counted nothing is left out; one that is not finite is null.
+// and empties the window. A metric that counted nothing is left out; one that is not finite is
+// null.
 void xl_close_window(xl_metric_window *window, json_t *row);

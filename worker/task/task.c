@@ -16,3 +16,8 @@ void xl_add_metric(xl_graph *graph, xl_metric metric) {
     if (metric.name)
         XL_PUSH(graph->arena, graph->metrics, metric);
 }
+
+double xl_metric_value(const xl_metric *metric, const double *sums) {
+    return metric->compute ? metric->compute(metric, sums)
+                           : sums[metric->sum] / sums[metric->count];
+}

@@ -70,8 +70,8 @@ XL_KERNEL(rank_labels) {
             const xl_pack logits = xl_load_logits(tile.dtype, args->logits, offset, span);
             const xl_mask earlier = xl_class_numbers(span) < xl_splat((float)label);
             best = xl_offer_classes(best, logits, span);
-            ahead = ahead + xl_select(logits > own, xl_splat(1),
-                                      xl_count_if(earlier & (logits == own), 1));
+            ahead = ahead +
+                    xl_select(logits > own, xl_splat(1), xl_count_if(earlier & (logits == own), 1));
         }
         const float prediction = xl_chosen_class(best, xl_row_max(best.logits));
         const xl_verdict verdict = {counted ? (float)label : -1, prediction,

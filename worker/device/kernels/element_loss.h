@@ -93,9 +93,9 @@ XL_INLINE xl_loss_value xl_logistic_formula(xl_loss_operands in) {
     const xl_mask says_yes = in.output > xl_splat(0);
     const xl_pack yes = in.target * in.positive_weight;
     const xl_pack no = xl_splat(1) - in.target;
-    const xl_loss_value value = {
-        (yes + no) * xl_log_one_plus(odds) + in.output * xl_select(says_yes, no, yes * -1.0F),
-        likelier * xl_select(says_yes, no - yes * odds, no * odds - yes)};
+    const xl_loss_value value = {(yes + no) * xl_log_one_plus(odds) +
+                                     in.output * xl_select(says_yes, no, yes * -1.0F),
+                                 likelier * xl_select(says_yes, no - yes * odds, no * odds - yes)};
     return value;
 }
 

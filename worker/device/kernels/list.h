@@ -9,8 +9,6 @@
 #include "worker/device/kernels/batch_norm_backward.h"
 #include "worker/device/kernels/batch_norm_forward.h"
 #include "worker/device/kernels/class_counts.h"
-#include "worker/device/kernels/gather_ids.h"
-#include "worker/device/kernels/regression_errors.h"
 #include "worker/device/kernels/cross_entropy.h"
 #include "worker/device/kernels/dropout.h"
 #include "worker/device/kernels/element_loss.h"
@@ -18,9 +16,11 @@
 #include "worker/device/kernels/embedding.h"
 #include "worker/device/kernels/functions.h"
 #include "worker/device/kernels/gather.h"
+#include "worker/device/kernels/gather_ids.h"
 #include "worker/device/kernels/gather_tokens.h"
 #include "worker/device/kernels/layer_norm.h"
 #include "worker/device/kernels/max_pool.h"
+#include "worker/device/kernels/regression_errors.h"
 #include "worker/device/kernels/resample.h"
 #include "worker/device/kernels/rotate.h"
 #include "worker/device/kernels/sgd.h"
@@ -73,14 +73,14 @@
     X(batch_norm_gradient_sums)   \
     X(batch_norm_gradient_totals) \
     X(batch_norm_backward)        \
-    X(gather_ids) \
-    X(rank_labels) \
-    X(count_labels) \
-    X(count_flags) \
-    X(total_counts) \
-    X(sample_errors) \
-    X(channel_errors) \
-    X(element_loss) \
+    X(gather_ids)                 \
+    X(rank_labels)                \
+    X(count_labels)               \
+    X(count_flags)                \
+    X(total_counts)               \
+    X(sample_errors)              \
+    X(channel_errors)             \
+    X(element_loss)               \
     X(cross_entropy)              \
     X(sgd)                        \
     X(adamw)

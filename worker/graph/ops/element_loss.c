@@ -37,11 +37,11 @@ static void forward(xl_op *op, xl_lowering *lowering) {
     xl_buffer *scores = xl_score_rows(&self->sink, lowering, rows);
     if (op == lowering->graph->objective_op)
         self->sink.gradient = xl_gradient_buffer(lowering, outputs, outputs->buffer);
-    xl_element_loss_args *args = XL_EMIT(
-        lowering, element_loss, outputs->dtype, xl_row_grid(rows, length), .elements = elements,
-        .sample_elements = xl_elements_from(outputs->shape, 1), .row_length = length,
-        .formula = settings->formula, .delta = (float)settings->delta,
-        .wide_targets = targets && targets->dtype == XL_F32);
+    xl_element_loss_args *args =
+        XL_EMIT(lowering, element_loss, outputs->dtype, xl_row_grid(rows, length),
+                .elements = elements, .sample_elements = xl_elements_from(outputs->shape, 1),
+                .row_length = length, .formula = settings->formula, .delta = (float)settings->delta,
+                .wide_targets = targets && targets->dtype == XL_F32);
     xl_bind(lowering, &args->outputs, outputs->buffer);
     xl_bind(lowering, &args->targets, xl_values(targets));
     xl_bind(lowering, &args->weights, row_weights(lowering, settings->weights, channels, length));
