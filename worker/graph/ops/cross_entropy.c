@@ -12,7 +12,7 @@ xl_logit_rows xl_op_logit_rows(xl_graph *graph, xl_tensor *logits, int class_dim
     const int64_t classes = logits->shape.size[class_dimension];
     const int64_t rows = xl_elements(logits->shape) / classes;
     xl_tensor *matrix = class_dimension == logits->shape.rank - 1
-                            ? xl_op_reorder(graph, logits, 1)
+                            ? xl_padded_source(xl_op_reorder(graph, logits, 1))
                             : xl_op_reorder(graph, logits, xl_channels_last(logits->shape));
     return (xl_logit_rows){matrix, rows, classes, xl_elements(matrix->shape) / rows};
 }
