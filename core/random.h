@@ -7,7 +7,13 @@
 #include "core/numbers.h"
 
 // Keeps the users of one seed apart. Random op number n of a graph uses XL_STREAM_OPS + n.
-enum { XL_STREAM_INITIAL_WEIGHTS, XL_STREAM_EPOCH_ORDER, XL_STREAM_FAKE_DATA, XL_STREAM_OPS = 256 };
+enum {
+    XL_STREAM_INITIAL_WEIGHTS,
+    XL_STREAM_EPOCH_ORDER,
+    XL_STREAM_FAKE_DATA,
+    XL_STREAM_MOVES = 128, // plus the crop or flip's place among its dataset's
+    XL_STREAM_OPS = 256
+};
 
 typedef struct {
     uint64_t seed;

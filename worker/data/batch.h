@@ -10,6 +10,8 @@ typedef struct {
     int64_t capacity;
 } xl_batch;
 
+// What the dataset's transforms come to, the shape that they give a sample included.
+xl_status xl_batch_pipeline(const xl_batch *batch, xl_arena *arena, xl_pipeline *pipeline);
 // With the dataset's transforms applied.
 xl_status xl_batch_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **inputs);
 // Gives gathered inputs their `ids`, if the dataset holds only numbers that can be ids.

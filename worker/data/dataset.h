@@ -3,6 +3,7 @@
 
 #include "core/array.h"
 #include "core/options.h"
+#include "worker/device/kernels/pixel_moves.h"
 
 extern const xl_kind xl_dataset_kind, xl_transform_kind;
 
@@ -32,12 +33,20 @@ typedef struct {
     xl_status (*open)(const void *self, xl_arena *arena, xl_samples *samples);
 } xl_dataset_type;
 
-// The transforms so far, folded into one map of each channel: (x - centre) * scale.
+// The transforms so far, folded into moves of the stored pixels and then one map of each channel:
+// (x - centre) * scale.
 typedef struct {
     xl_shape sample;
     int64_t channels;
     double *centre, *scale;
+    bool in_unit_range; // the values are still an image's 0..1
+    xl_moves moves;
+    float *fills; // [XL_MAX_MOVES, channels], as stored values
 } xl_pipeline;
+
+// Checks that a transform's option has one value for each channel, or one for all.
+xl_status xl_check_per_channel(const void *self, const char *option, int count,
+                               const xl_pipeline *pipeline);
 
 typedef struct {
     xl_component component;

@@ -17,8 +17,8 @@ static const xl_option options[] = {
     {0},
 };
 
-static xl_status check_length(const normalize *self, const char *option, int count,
-                              const xl_pipeline *pipeline) {
+xl_status xl_check_per_channel(const void *self, const char *option, int count,
+                               const xl_pipeline *pipeline) {
     if (count == 1 || count == pipeline->channels)
         return XL_OK;
     return xl_fail_option(self, option,
@@ -29,12 +29,13 @@ static xl_status check_length(const normalize *self, const char *option, int cou
 
 static xl_status append(const void *transform, xl_pipeline *pipeline) {
     const normalize *self = transform;
-    XL_TRY(check_length(self, "mean", self->mean.count, pipeline));
-    XL_TRY(check_length(self, "std", self->std.count, pipeline));
+    XL_TRY(xl_check_per_channel(self, "mean", self->mean.count, pipeline));
+    XL_TRY(xl_check_per_channel(self, "std", self->std.count, pipeline));
     for (int64_t i = 0; i < pipeline->channels; i++) {
         pipeline->centre[i] += self->mean.items[i % self->mean.count] / pipeline->scale[i];
         pipeline->scale[i] /= self->std.items[i % self->std.count];
     }
+    pipeline->in_unit_range = false;
     return XL_OK;
 }
 

@@ -6,14 +6,18 @@
 
 // One dataset's inputs, in host memory that outlives the graph.
 typedef struct {
-    xl_array values;     // [samples, ...], XL_U8 or XL_F32
-    int64_t channels;    // that `affine` has
-    const float *affine; // [channels, 2]: subtracted from each stored value, then multiplied
+    xl_array values;       // [samples, ...], XL_U8 or XL_F32
+    int64_t channels;      // that `affine` has
+    const float *affine;   // [channels, 2]: subtracted from each stored value, then multiplied
+    const xl_moves *moves; // of the last two dimensions; may be NULL
+    const float *fills;    // [moves, channels], as stored values; NULL for zeros
 } xl_input_source;
 
 xl_tensor *xl_op_gather_inputs(xl_graph *graph, xl_input_source source, int64_t capacity);
 // `labels` is XL_I32, [samples, ...].
 xl_tensor *xl_op_gather_labels(xl_graph *graph, xl_array labels, int64_t capacity);
+xl_tensor *xl_op_gather_moved_labels(xl_graph *graph, xl_array labels, const xl_moves *moves,
+                                     int64_t capacity);
 
 // The same values with another interleave.
 xl_tensor *xl_op_reorder(xl_graph *graph, xl_tensor *x, int64_t interleave);

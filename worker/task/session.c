@@ -10,13 +10,15 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
     phase->name = training ? "train" : "val";
     phase->batch.dataset = loader->dataset;
     XL_TRY(xl_open_samples(loader, session->arena, &phase->batch.samples));
-    const xl_shape sample = xl_sample_shape(phase->batch.samples.inputs.shape);
-    const xl_shape trained = xl_sample_shape(session->train.batch.samples.inputs.shape);
-    if (!xl_same_shape(sample, trained))
+    xl_pipeline own;
+    xl_pipeline trained;
+    XL_TRY(xl_batch_pipeline(&phase->batch, session->arena, &own));
+    XL_TRY(xl_batch_pipeline(&session->train.batch, session->arena, &trained));
+    if (!xl_same_shape(own.sample, trained.sample))
         return xl_fail_option(loader, "dataset",
                               "has samples of shape %s, but the training data's are %s: make them "
-                              "the same",
-                              xl_shape_text(sample).text, xl_shape_text(trained).text);
+                              "the same, for images with a CenterCrop",
+                              xl_shape_text(own.sample).text, xl_shape_text(trained.sample).text);
     phase->batching =
         (xl_batching){.micro_batch_size = xl_max(experiment->trainer->micro_batch_size, 0),
                       .seed = experiment->seed,
