@@ -23,7 +23,11 @@
     X(dataset, tensor_dataset)         \
     X(dataset, text_dataset)           \
     X(dataset, token_dataset)          \
+    X(transform, center_crop)          \
     X(transform, normalize_transform)  \
+    X(transform, random_crop)          \
+    X(transform, horizontal_flip)      \
+    X(transform, vertical_flip)        \
     X(layer, adaptive_average_pool2d)  \
     X(layer, average_pool2d)           \
     X(layer, batch_norm1d)             \
@@ -34,6 +38,7 @@
     X(layer, conv_transpose2d)         \
     X(layer, dropout)                  \
     X(layer, flatten_layer)            \
+    X(layer, group_norm)               \
     X(layer, linear)                   \
     X(layer, max_pool2d)               \
     X(layer, relu_layer)               \

@@ -165,13 +165,13 @@ static xl_status append_vertical_flip(const void *transform, xl_pipeline *pipeli
     return append_flip(transform, DOWN, pipeline);
 }
 
-const xl_transform_type xl_random_horizontal_flip = {
+const xl_transform_type xl_horizontal_flip = {
     .component = {&xl_transform_kind, "RandomHorizontalFlip", .help = "May swap left and right",
                   .size = sizeof(flip), .options = flip_options},
     .append = append_horizontal_flip,
 };
 
-const xl_transform_type xl_random_vertical_flip = {
+const xl_transform_type xl_vertical_flip = {
     .component = {&xl_transform_kind, "RandomVerticalFlip", .help = "May swap top and bottom",
                   .size = sizeof(flip), .options = flip_options},
     .append = append_vertical_flip,

@@ -18,6 +18,7 @@
 #include "worker/device/kernels/gather.h"
 #include "worker/device/kernels/gather_ids.h"
 #include "worker/device/kernels/gather_tokens.h"
+#include "worker/device/kernels/group_norm.h"
 #include "worker/device/kernels/layer_norm.h"
 #include "worker/device/kernels/max_pool.h"
 #include "worker/device/kernels/regression_errors.h"
@@ -33,6 +34,7 @@
     X(accumulate)                 \
     X(sum_squares)                \
     X(report)                     \
+    X(trace_moves)                \
     X(gather_inputs)              \
     X(gather_tokens)              \
     X(gather_labels)              \
@@ -66,6 +68,12 @@
     X(max_pool)                   \
     X(max_pool_backward)          \
     X(resample)                   \
+    X(group_norm_moments)         \
+    X(group_norm_tables)          \
+    X(group_norm_apply)           \
+    X(group_norm_gradient_sums)   \
+    X(group_norm_corrections)     \
+    X(group_norm_backward)        \
     X(batch_norm_moments)         \
     X(batch_norm_coefficients)    \
     X(batch_norm_apply)           \
