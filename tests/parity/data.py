@@ -1,6 +1,7 @@
 """Builds a config's datasets and loaders. Only the order of the files is supported."""
 
 import gzip
+import itertools
 import math
 import tempfile
 from collections.abc import Callable
@@ -10,10 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torch.utils.data import DataLoader, Dataset, TensorDataset, default_collate
 from torchvision.transforms import ToTensor
 
 from .components import construct
+from .moves import MOVES, Move
 from .philox import FAKE_DATA_STREAM, random_words
 from .program import Config
 from .tokens import open_fake_tokens, open_shards, open_text
@@ -69,9 +71,18 @@ OPENERS: dict[str, Callable[[Config], Any]] = {
 
 
 class Transformed(Dataset[Batch]):
-    def __init__(self, dataset: Config) -> None:
+    def __init__(self, dataset: Config, batch_size: int, seed: int) -> None:
         self.samples = OPENERS[dataset["_target_"]](dataset)
-        self.transforms = [construct(each) for each in dataset.get("transform") or []]
+        self.batch_size, self.step = batch_size, 0
+        moves = itertools.count()
+        self.transforms = [
+            Move(each, next(moves), seed) if each["_target_"] in MOVES else construct(each)
+            for each in dataset.get("transform") or []
+        ]
+
+    def collate(self, samples: list[Batch]) -> Any:
+        self.step += 1
+        return default_collate(samples)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -79,6 +90,9 @@ class Transformed(Dataset[Batch]):
     def __getitem__(self, index: int) -> Batch:
         x, target = self.samples[index]
         for transform in self.transforms:
+            if isinstance(transform, Move):
+                x = transform(x, self.step, index % self.batch_size)
+                continue
             # torchvision takes only images: a row or a signal passes as an image of height 1.
             x = transform(x) if x.dim() == 3 else transform(as_image(x)).view(x.shape)
         return x, target
@@ -88,6 +102,7 @@ def as_image(x: Tensor) -> Tensor:
     return x.reshape(len(x) if x.dim() > 1 else 1, 1, -1)
 
 
-def build_loader(loader: Config, ranks: int) -> DataLoader[Batch]:
+def build_loader(loader: Config, ranks: int, seed: int = 0) -> DataLoader[Batch]:
     total = loader["batch_size"] * (1 if loader["batch_size_in_total"] else ranks)
-    return DataLoader(Transformed(loader["dataset"]), total, drop_last=loader["drop_last"])
+    dataset = Transformed(loader["dataset"], total, seed)
+    return DataLoader(dataset, total, drop_last=loader["drop_last"], collate_fn=dataset.collate)

@@ -9,7 +9,7 @@ from .components import construct
 from .program import Config
 
 # The dimension of a layer's input that gives each inferred option.
-INFERRED_SIZES = {"in_features": -1, "in_channels": 1, "num_features": 1}
+INFERRED_SIZES = {"in_features": -1, "in_channels": 1, "num_features": 1, "num_channels": 1}
 
 
 def build_plain_layer(layer: Config, x: Tensor) -> nn.Module:
@@ -29,9 +29,20 @@ def build_sequential(layer: Config, x: Tensor) -> nn.Module:
     return modules
 
 
+def build_upsample(layer: Config, x: Tensor) -> nn.Module:
+    """PyTorch takes one number or a tuple, and None for a flag that is off."""
+    options = {key: value or None for key, value in layer.items()}
+    for key in ("size", "scale_factor"):
+        if values := options[key]:
+            options[key] = tuple(values) if len(values) > 1 else values[0]
+    module: nn.Module = construct(options)
+    return module
+
+
 # Layers that are more than a call to the class of the same name.
 BUILDERS: dict[str, Callable[[Config, Tensor], nn.Module]] = {
     "Sequential": build_sequential,
+    "Upsample": build_upsample,
 }
 
 

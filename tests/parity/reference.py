@@ -37,7 +37,7 @@ class Reference:
         self.config, self.trainer, self.dtype = config, config["trainer"], dtype
         ranks, loaders = self.trainer["devices"], config["datamodule"]
         self.context = BatchContext(config["seed"], ranks, self.trainer["micro_batch_size"])
-        self.train_loader = build_loader(loaders["train"], ranks)
+        self.train_loader = build_loader(loaders["train"], ranks, config["seed"])
         self.val_batches = list(build_loader(loaders["val"], ranks)) if loaders["val"] else []
         sample, _ = self.train_loader.dataset[0]
         self.model = build_model(config["model"], torch.stack([sample, sample])).to(dtype)

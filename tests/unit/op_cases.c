@@ -125,6 +125,13 @@ const op_case op_cases[] = {
      LAYER(Conv2d, out_channels: 35, kernel_size: 3) "BatchNorm2d, ReLU, "
      LAYER(MaxPool2d, kernel_size: 3, stride: 2), .kinked = true, .fuses = true},
 
+    {"group_norm", {2, 6, 3, 5}, LAYER(GroupNorm, num_groups: 2)},
+    {"group_norm_features", {3, 14}, LAYER(GroupNorm, num_groups: 2, affine: false)},
+    {"group_norm_several_runs", {2, 134, 17, 19}, LAYER(GroupNorm, num_groups: 2, bias: false)},
+    {"group_norm_wide_group", {2, 1031, 3}, LAYER(GroupNorm, num_groups: 1)},
+    {"group_norm_relu", {2, 4, 5}, LAYER(GroupNorm, num_groups: 4) "ReLU",
+     .kinked = true, .fuses = true},
+
     {"cross_entropy", {4, 10}, "", "CrossEntropyLoss"},
     {"cross_entropy_wide", {3, 1031}, "", COMPONENT(CrossEntropyLoss, label_smoothing: 0.2)},
     {"cross_entropy_several_slabs", {300, 3}, "", "CrossEntropyLoss"},
@@ -153,6 +160,11 @@ const op_case op_cases[] = {
     {"gather_bytes", {5, 3, 5, 7}, LAYER(Conv2d, out_channels: 2, kernel_size: 3),
      .source = BYTE_DATASET, .fuses = true,
      .transform = COMPONENT(Normalize, mean: [0.4, 0.5, 0.6], std: [0.2, 0.3, 0.4])},
+    {"gather_moved_colours", {5, 3, 9, 21}, LAYER(Conv2d, out_channels: 2, kernel_size: 3),
+     .source = BYTE_DATASET, .fuses = true,
+     .transform = COMPONENT(RandomCrop, size: [7, 19], padding: 2, fill: 0.5)},
+    {"gather_moved_channels", {5, 2, 6, 7}, LAYER(Conv2d, out_channels: 2, kernel_size: 3),
+     .source = FLOAT_DATASET, .fuses = true, .transform = "RandomHorizontalFlip"},
     {"gather_floats", {5, 37}, "", .source = FLOAT_DATASET},
     {"gather_token_inputs", {5, 1}, "", .watched = token_inputs},
     {"gather_token_labels", {5, 1}, "", .watched = token_labels},

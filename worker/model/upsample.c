@@ -19,10 +19,8 @@ static const xl_option options[] = {
     XL_CHOICE(upsample, mode, "How new values are made", .fallback = "nearest",
               .words = XL_WORDS("nearest", "nearest-exact", "linear", "bilinear", "trilinear",
                                 "bicubic")),
-    XL_FLAG(upsample, align_corners, "The centres of the corner pixels stay in place",
-            .fallback = "false"),
-    XL_FLAG(upsample, recompute_scale_factor, "Interpolates by the ratio of the rounded sizes",
-            .fallback = "false"),
+    XL_FLAG(upsample, align_corners, "The centres of the corner pixels stay in place"),
+    XL_FLAG(upsample, recompute_scale_factor, "Interpolates by the ratio of the rounded sizes"),
     {0},
 };
 
@@ -82,7 +80,7 @@ static xl_status map_axis(const upsample *self, xl_arena *arena, int64_t inputs,
     float step = (float)inputs / (float)map->outputs;
     if (self->align_corners)
         step = map->outputs > 1 ? (float)(inputs - 1) / (float)(map->outputs - 1) : 0;
-    else if (factors.count && !self->recompute_scale_factor)
+    else if (factors.count && !self->recompute_scale_factor && map->outputs != inputs)
         step = (float)(1 / factor);
     for (int32_t output = 0; output < map->outputs; output++)
         add_terms(self, arena, inputs, step, output, map);
