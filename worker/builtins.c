@@ -42,6 +42,7 @@
     X(layer, linear)                   \
     X(layer, max_pool2d)               \
     X(layer, relu_layer)               \
+    X(layer, resnet)                   \
     X(layer, sequential)               \
     X(layer, upsample)                 \
     X(optimizer, adamw)                \

@@ -176,8 +176,7 @@ xl_tensor *xl_add_conv2d(xl_graph *graph, const char *name, xl_tensor *x,
         shape.output[axis] =
             (shape.input[axis] + 2 * settings.padding - settings.kernel) / shape.stride[axis] + 1;
     }
-    const char *outer_scope = graph->scope;
-    graph->scope = xl_join_path(graph->arena, outer_scope, name);
+    const xl_scope scope = xl_enter_scope(graph, name);
     const xl_shape sizes = weight_shape(&shape);
     xl_tensor *weight =
         xl_graph_variable(graph, (xl_variable){.name = "weight",
@@ -187,7 +186,7 @@ xl_tensor *xl_add_conv2d(xl_graph *graph, const char *name, xl_tensor *x,
     const xl_variable bias = {.name = "bias", .shape = XL_SHAPE(settings.out_channels)};
     x = xl_op_convolution(graph, x, weight, settings.bias ? xl_graph_variable(graph, bias) : NULL,
                           &shape);
-    graph->scope = outer_scope;
+    xl_leave_scope(graph, scope);
     return x;
 }
 

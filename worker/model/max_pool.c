@@ -32,29 +32,36 @@ static xl_status settle(void *layer, xl_arena *arena) {
     return XL_OK;
 }
 
-static xl_status fit_axis(const max_pool *self, int64_t input, int axis, xl_pool_axis *fitted) {
-    const int64_t stride = self->stride.items[axis];
-    const int64_t padding = self->padding.items[axis];
+static xl_status fit_axis(const void *layer, xl_window window, int64_t dilation, int64_t input,
+                          xl_pool_axis *fitted) {
     int64_t output = 0;
-    XL_TRY(xl_count_windows(self,
-                            (xl_window){extent_of(self, axis), stride, padding, self->ceil_mode},
-                            input, &output));
+    XL_TRY(xl_count_windows(layer, window, input, &output));
     *fitted = (xl_pool_axis){.input = xl_make_divisor(input),
                              .output = xl_make_divisor(output),
-                             .stride = xl_make_divisor(stride),
-                             .extent = (int32_t)extent_of(self, axis),
-                             .dilation = (int32_t)self->dilation.items[axis],
-                             .padding = (int32_t)padding};
+                             .stride = xl_make_divisor(window.stride),
+                             .extent = (int32_t)window.extent,
+                             .dilation = (int32_t)dilation,
+                             .padding = (int32_t)window.padding};
+    return XL_OK;
+}
+
+xl_status xl_add_max_pool(const void *layer, xl_graph *graph, const xl_window *windows,
+                          const int64_t *dilations, xl_tensor **x) {
+    xl_pool_shape shape = {.channels = (*x)->shape.size[1]};
+    XL_TRY(fit_axis(layer, windows[0], dilations[0], (*x)->shape.size[2], &shape.down));
+    XL_TRY(fit_axis(layer, windows[1], dilations[1], (*x)->shape.size[3], &shape.across));
+    *x = xl_op_max_pool(graph, *x, shape);
     return XL_OK;
 }
 
 static xl_status build(const void *layer, xl_graph *graph, xl_tensor **x) {
-    XL_TRY(xl_expect_axes(layer, *x, 2));
-    xl_pool_shape shape = {.channels = (*x)->shape.size[1]};
-    XL_TRY(fit_axis(layer, (*x)->shape.size[2], 0, &shape.down));
-    XL_TRY(fit_axis(layer, (*x)->shape.size[3], 1, &shape.across));
-    *x = xl_op_max_pool(graph, *x, shape);
-    return XL_OK;
+    const max_pool *self = layer;
+    XL_TRY(xl_expect_axes(self, *x, 2));
+    xl_window windows[2];
+    for (int axis = 0; axis < 2; axis++)
+        windows[axis] = (xl_window){extent_of(self, axis), self->stride.items[axis],
+                                    self->padding.items[axis], self->ceil_mode};
+    return xl_add_max_pool(self, graph, windows, self->dilation.items, x);
 }
 
 const xl_layer_type xl_max_pool2d = {

@@ -15,6 +15,10 @@ typedef struct {
 
 xl_status xl_count_windows(const void *layer, xl_window window, int64_t input, int64_t *count);
 
+// Over two axes, with a window and a dilation for each.
+xl_status xl_add_max_pool(const void *layer, xl_graph *graph, const xl_window *windows,
+                          const int64_t *dilations, xl_tensor **x);
+
 // Gives a pooling layer its default stride, and checks its padding.
 xl_status xl_settle_pooling(const void *layer, xl_integers kernel_size, xl_integers padding,
                             xl_integers *stride);
