@@ -17,6 +17,9 @@ xl_status xl_batch_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **in
 // Gives gathered inputs their `ids`, if the dataset holds only numbers that can be ids.
 void xl_attach_ids(const xl_batch *batch, xl_graph *graph, xl_tensor *inputs);
 
+// Crops and flips move a target with two or more dimensions too, so it needs its input's pixels.
+xl_status xl_check_targets_move(const xl_batch *batch);
+
 // The rest check every target of the dataset, so that no kernel has to.
 
 // Whether each sample's target has the shape of one row of `shape`, apart from sizes of 1.

@@ -28,6 +28,8 @@ xl_status xl_batch_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **in
         return xl_token_inputs(batch, graph, inputs);
     xl_pipeline *pipeline = XL_NEW(graph->arena, xl_pipeline);
     XL_TRY(xl_batch_pipeline(batch, graph->arena, pipeline));
+    if (pipeline->moves.count)
+        XL_TRY(xl_check_targets_move(batch));
     float *affine = XL_NEW_ARRAY(graph->arena, float, 2 * pipeline->channels);
     for (int64_t i = 0; i < pipeline->channels; i++) {
         affine[2 * i] = (float)pipeline->centre[i];

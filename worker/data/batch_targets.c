@@ -15,8 +15,50 @@ static xl_shape squeezed_sample(xl_shape batch) {
     return shape;
 }
 
+static bool is_dense(const xl_batch *batch) {
+    return squeezed_sample(batch->samples.targets.shape).rank >= 2;
+}
+
+// `shape` with the last two sizes of `other`.
+static xl_shape with_pixels_of(xl_shape shape, xl_shape other) {
+    for (int back = 1; back <= 2; back++)
+        shape.size[shape.rank - back] = other.size[other.rank - back];
+    return shape;
+}
+
+xl_status xl_check_targets_move(const xl_batch *batch) {
+    const xl_shape inputs = batch->samples.inputs.shape;
+    const xl_shape targets = batch->samples.targets.shape;
+    if (!is_dense(batch) || xl_same_shape(targets, with_pixels_of(targets, inputs)))
+        return XL_OK;
+    return xl_fail_option(
+        batch->dataset, "transform",
+        "crops and flips must move the targets too, but %s has shape %s and the "
+        "inputs %s: give both the same last two sizes, or remove those transforms",
+        batch->samples.targets_source, xl_shape_text(targets).text, xl_shape_text(inputs).text);
+}
+
+// The crops and flips that the targets share with their inputs; NULL if there are none.
+static const xl_moves *moves_of_targets(const xl_batch *batch, xl_arena *arena) {
+    xl_pipeline *pipeline = XL_NEW(arena, xl_pipeline);
+    const bool moved = is_dense(batch) && xl_batch_pipeline(batch, arena, pipeline) == XL_OK &&
+                       pipeline->moves.count;
+    return moved ? &pipeline->moves : NULL;
+}
+
 bool xl_targets_fit(const xl_batch *batch, xl_shape shape) {
-    return xl_same_shape(squeezed_sample(batch->samples.targets.shape), squeezed_sample(shape));
+    xl_arena *arena = xl_arena_new();
+    const xl_shape targets =
+        xl_moved_shape(batch->samples.targets.shape, moves_of_targets(batch, arena));
+    xl_arena_free(arena);
+    return xl_same_shape(squeezed_sample(targets), squeezed_sample(shape));
+}
+
+// The shape of the targets that become `output`, before any crop.
+static xl_shape stored_shape(const xl_batch *batch, xl_shape output, const xl_moves *moves) {
+    const xl_shape targets = batch->samples.targets.shape;
+    output.size[0] = targets.size[0];
+    return moves ? with_pixels_of(output, targets) : output;
 }
 
 static int64_t sample_of(const xl_array *targets, int64_t element) {
@@ -44,8 +86,8 @@ xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classe
                                   classes - 1);
         ((int32_t *)numbers)[i] = (int32_t)label;
     }
-    *labels =
-        xl_op_gather_labels(graph, (xl_array){XL_I32, targets->shape, numbers}, batch->capacity);
+    *labels = xl_op_gather_moved_labels(graph, (xl_array){XL_I32, targets->shape, numbers},
+                                        moves_of_targets(batch, graph->arena), batch->capacity);
     return XL_OK;
 }
 
@@ -85,14 +127,14 @@ static xl_status gather_targets(const xl_batch *batch, xl_graph *graph, xl_shape
         values.dtype = XL_U8;
     if (values.dtype != XL_U8)
         XL_TRY(xl_array_to_f32(graph->arena, &values, batch->samples.targets_source));
-    output.size[0] = values.shape.size[0];
-    values.shape = output;
+    const xl_moves *moves = moves_of_targets(batch, graph->arena);
+    values.shape = stored_shape(batch, output, moves);
     const int64_t channels = xl_channels_last(output);
     float *affine = XL_NEW_ARRAY(graph->arena, float, 2 * channels);
     for (int64_t i = 0; i < channels; i++)
         affine[2 * i + 1] = 1;
-    *targets =
-        xl_op_gather_inputs(graph, (xl_input_source){values, channels, affine}, batch->capacity);
+    *targets = xl_op_gather_inputs(graph, (xl_input_source){values, channels, affine, moves},
+                                   batch->capacity);
     (*targets)->dtype = XL_F32; // bf16 would keep only their first three digits
     return XL_OK;
 }
@@ -116,8 +158,10 @@ xl_status xl_batch_likeliest_labels(const xl_batch *batch, xl_graph *graph, xl_s
     const xl_array *targets = &batch->samples.targets;
     const char *source = batch->samples.targets_source;
     const int64_t classes = output.size[1];
-    const int64_t plane = xl_elements_from(output, 2);
-    const xl_shape shape = XL_SHAPE(targets->shape.size[0], plane);
+    const xl_moves *moves = moves_of_targets(batch, graph->arena);
+    xl_shape shape = stored_shape(batch, output, moves);
+    shape.size[1] = 1;
+    const int64_t plane = xl_elements_from(shape, 2);
     void *numbers = NULL;
     XL_TRY(xl_allocate_pages(graph->arena, xl_elements(shape) * sizeof(int32_t), source, &numbers));
     for (int64_t i = 0; i < shape.size[0] * plane; i++) {
@@ -139,6 +183,7 @@ xl_status xl_batch_likeliest_labels(const xl_batch *batch, xl_graph *graph, xl_s
                                   "set task.loss to BCEWithLogitsLoss",
                                   i / plane, source, sum);
     }
-    *labels = xl_op_gather_labels(graph, (xl_array){XL_I32, shape, numbers}, batch->capacity);
+    *labels = xl_op_gather_moved_labels(graph, (xl_array){XL_I32, shape, numbers}, moves,
+                                        batch->capacity);
     return XL_OK;
 }

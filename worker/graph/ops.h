@@ -13,6 +13,9 @@ typedef struct {
     const float *fills;    // [moves, channels], as stored values; NULL for zeros
 } xl_input_source;
 
+// `moves` may be NULL.
+xl_shape xl_moved_shape(xl_shape shape, const xl_moves *moves);
+
 xl_tensor *xl_op_gather_inputs(xl_graph *graph, xl_input_source source, int64_t capacity);
 // `labels` is XL_I32, [samples, ...].
 xl_tensor *xl_op_gather_labels(xl_graph *graph, xl_array labels, int64_t capacity);

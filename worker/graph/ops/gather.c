@@ -89,17 +89,18 @@ static const xl_op_type inputs_op = {"gather inputs", sizeof(gather_op), .absorb
                                      .forward = gather_inputs};
 static const xl_op_type labels_op = {"gather labels", sizeof(gather_op), .forward = gather_labels};
 
+xl_shape xl_moved_shape(xl_shape shape, const xl_moves *moves) {
+    for (int axis = 0; axis < 2 && moves; axis++)
+        shape.size[shape.rank - 2 + axis] = moves->items[moves->count - 1].axes[axis].outputs;
+    return shape;
+}
+
 static xl_tensor *add_gather(xl_graph *graph, const xl_op_type *type, xl_input_source source,
                              xl_dtype dtype, int64_t capacity) {
-    xl_tensor batch = {.shape = source.values.shape, .dtype = dtype};
+    xl_tensor batch = {.shape = xl_moved_shape(source.values.shape, source.moves), .dtype = dtype};
     batch.shape.size[0] = capacity;
-    if (source.moves) {
-        const xl_move *last = &source.moves->items[source.moves->count - 1];
-        for (int axis = 0; axis < 2; axis++)
-            batch.shape.size[batch.shape.rank - 2 + axis] = last->axes[axis].outputs;
-        if (!source.fills)
-            source.fills = XL_NEW_ARRAY(graph->arena, float, source.moves->count *source.channels);
-    }
+    if (source.moves && !source.fills)
+        source.fills = xl_alloc(graph->arena, sizeof(float) * XL_MAX_MOVES * source.channels);
     gather_op *self = xl_add_op(graph, type, batch, XL_INPUTS(NULL));
     self->source = source;
     return self->op.output;
