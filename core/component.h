@@ -57,7 +57,7 @@ struct xl_option {
 };
 
 #define XL_FOR_OPTIONS(option, component) \
-    for (const xl_option *option = (component)->options; (option) && (option)->name; (option)++)
+    for (const xl_option *(option) = (component)->options; (option) && (option)->name; (option)++)
 
 // Allocates and fills the state of the component that `node` names, or of `section`.
 xl_status xl_configure(xl_arena *arena, const xl_kind *kind, const xl_node *node, const char *path,
