@@ -38,6 +38,8 @@ typedef struct {
     xl_status (*parse)(xl_arena *arena, const xl_option *option, const xl_node *node,
                        const char *path, void *field);
     json_t *(*describe)(const xl_option *option, const void *field);
+    // For a type that holds components: adds theirs to a run's identity (see describe.h).
+    xl_status (*identify)(xl_arena *arena, const void *field, const char *path, json_t *identity);
 } xl_option_type;
 
 struct xl_option {

@@ -1,7 +1,6 @@
 // Walks option tables to produce the resolved config, the hyperparameters and a run's identity.
 #include "core/describe.h"
 
-#include "core/options.h"
 #include "core/yaml_io.h"
 
 static const void *field_of(const xl_object *object, const xl_option *option) {
@@ -46,17 +45,8 @@ static xl_status describe_default(xl_arena *arena, const xl_component *component
 static xl_status collect_option(xl_arena *arena, const xl_object *object, const xl_option *option,
                                 const char *path, json_t *identity) {
     const void *field = field_of(object, option);
-    if (option->type == &xl_object_option) {
-        const xl_object *child = *(const xl_object *const *)field;
-        return child ? xl_collect_identity(arena, child, path, identity) : XL_OK;
-    }
-    if (option->type == &xl_objects_option) {
-        const xl_objects *children = field;
-        for (int i = 0; i < children->count; i++)
-            XL_TRY(xl_collect_identity(arena, children->items[i],
-                                       xl_format(arena, "%s.%d", path, i), identity));
-        return XL_OK;
-    }
+    if (option->type->identify)
+        return option->type->identify(arena, field, path, identity);
     json_t *value = xl_own_json(arena, option->type->describe(option, field));
     json_t *fallback = NULL;
     XL_TRY(describe_default(arena, object->component, option, &fallback));

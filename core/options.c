@@ -242,14 +242,31 @@ static json_t *describe_objects(const xl_option *option, const void *field) {
     return DESCRIBE_LIST((const xl_objects *)field, xl_object_option);
 }
 
+static xl_status identify_object(xl_arena *arena, const void *field, const char *path,
+                                 json_t *identity) {
+    const xl_object *object = *(const xl_object *const *)field;
+    return object ? xl_collect_identity(arena, object, path, identity) : XL_OK;
+}
+
+static xl_status identify_objects(xl_arena *arena, const void *field, const char *path,
+                                  json_t *identity) {
+    const xl_objects *objects = field;
+    for (int i = 0; i < objects->count; i++)
+        XL_TRY(xl_collect_identity(arena, objects->items[i], xl_format(arena, "%s.%d", path, i),
+                                   identity));
+    return XL_OK;
+}
+
 const xl_option_type xl_flag_option = {"flag", parse_flag, describe_flag};
 const xl_option_type xl_choice_option = {"choice", parse_choice, describe_choice};
 const xl_option_type xl_integer_option = {"integer", parse_integer, describe_integer};
 const xl_option_type xl_number_option = {"number", parse_number, describe_number};
 const xl_option_type xl_text_option = {"text", parse_text, describe_text};
 const xl_option_type xl_path_option = {"path", parse_path, describe_text};
-const xl_option_type xl_object_option = {"component", parse_object, describe_object};
+const xl_option_type xl_object_option = {"component", parse_object, describe_object,
+                                         identify_object};
 const xl_option_type xl_integers_option = {"integers", parse_integers, describe_integers};
 const xl_option_type xl_numbers_option = {"numbers", parse_numbers, describe_numbers};
 const xl_option_type xl_texts_option = {"texts", parse_texts, describe_texts};
-const xl_option_type xl_objects_option = {"components", parse_objects, describe_objects};
+const xl_option_type xl_objects_option = {"components", parse_objects, describe_objects,
+                                          identify_objects};

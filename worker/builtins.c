@@ -7,56 +7,88 @@
 #include "worker/task/experiment.h"
 #include "worker/task/task.h"
 
-#define BUILTINS(X)                    \
-    X(task, classification)            \
-    X(task, language_modeling)         \
-    X(task, regression)                \
-    X(loss, binary_cross_entropy_loss) \
-    X(loss, cross_entropy_loss)        \
-    X(loss, huber_loss)                \
-    X(loss, l1_loss)                   \
-    X(loss, mse_loss)                  \
-    X(dataset, fake_data)              \
-    X(dataset, fake_tokens)            \
-    X(dataset, fashion_mnist)          \
-    X(dataset, mnist)                  \
-    X(dataset, tensor_dataset)         \
-    X(dataset, text_dataset)           \
-    X(dataset, token_dataset)          \
-    X(transform, center_crop)          \
-    X(transform, normalize_transform)  \
-    X(transform, random_crop)          \
-    X(transform, horizontal_flip)      \
-    X(transform, vertical_flip)        \
-    X(layer, adaptive_average_pool2d)  \
-    X(layer, average_pool2d)           \
-    X(layer, batch_norm1d)             \
-    X(layer, batch_norm2d)             \
-    X(layer, conv1d)                   \
-    X(layer, conv2d)                   \
-    X(layer, conv3d)                   \
-    X(layer, conv_transpose2d)         \
-    X(layer, dropout)                  \
-    X(layer, flatten_layer)            \
-    X(layer, group_norm)               \
-    X(layer, linear)                   \
-    X(layer, max_pool2d)               \
-    X(layer, relu_layer)               \
-    X(layer, resnet)                   \
-    X(layer, sequential)               \
-    X(layer, upsample)                 \
-    X(optimizer, adamw)                \
-    X(optimizer, sgd)                  \
-    X(scheduler, cosine_annealing)
+#define BUILTINS(X)                     \
+    X(task, classification)             \
+    X(task, language_modeling)          \
+    X(task, regression)                 \
+    X(loss, binary_cross_entropy_loss)  \
+    X(loss, cross_entropy_loss)         \
+    X(loss, huber_loss)                 \
+    X(loss, l1_loss)                    \
+    X(loss, mse_loss)                   \
+    X(dataset, fake_data)               \
+    X(dataset, fake_tokens)             \
+    X(dataset, fashion_mnist)           \
+    X(dataset, mnist)                   \
+    X(dataset, tensor_dataset)          \
+    X(dataset, text_dataset)            \
+    X(dataset, token_dataset)           \
+    X(transform, center_crop)           \
+    X(transform, horizontal_flip)       \
+    X(transform, normalize_transform)   \
+    X(transform, random_crop)           \
+    X(transform, vertical_flip)         \
+    X(layer, adaptive_average_pool2d)   \
+    X(layer, add_layer)                 \
+    X(layer, average_pool2d)            \
+    X(layer, batch_norm1d)              \
+    X(layer, batch_norm2d)              \
+    X(layer, concatenate_layer)         \
+    X(layer, conv1d)                    \
+    X(layer, conv2d)                    \
+    X(layer, conv3d)                    \
+    X(layer, conv_transpose2d)          \
+    X(layer, dropout)                   \
+    X(layer, embedding_layer)           \
+    X(layer, flatten_layer)             \
+    X(layer, gelu_layer)                \
+    X(layer, gpt2)                      \
+    X(layer, graph_container)           \
+    X(layer, group_norm)                \
+    X(layer, identity)                  \
+    X(layer, layer_norm_layer)          \
+    X(layer, leaky_relu_layer)          \
+    X(layer, linear)                    \
+    X(layer, llama)                     \
+    X(layer, max_pool2d)                \
+    X(layer, mean_layer)                \
+    X(layer, multihead_attention)       \
+    X(layer, multiply_layer)            \
+    X(layer, parameter_layer)           \
+    X(layer, permute_layer)             \
+    X(layer, relu_layer)                \
+    X(layer, repeat)                    \
+    X(layer, reshape_layer)             \
+    X(layer, residual)                  \
+    X(layer, resnet)                    \
+    X(layer, rms_norm_layer)            \
+    X(layer, sequential)                \
+    X(layer, sigmoid_layer)             \
+    X(layer, silu_layer)                \
+    X(layer, slice_layer)               \
+    X(layer, softmax_layer)             \
+    X(layer, tanh_layer)                \
+    X(layer, transformer_encoder_layer) \
+    X(layer, upsample)                  \
+    X(layer, vit)                       \
+    X(optimizer, adamw)                 \
+    X(optimizer, sgd)                   \
+    X(scheduler, cosine_annealing)      \
+    X(scheduler, linear_rate)           \
+    X(scheduler, sequential_rate)       \
+    X(clipper, clip_grad_norm)
 
+extern const xl_component xl_rope_scaling_section;
+
+extern const xl_component xl_rope_scaling_section;
 #define DECLARE(kind, name) extern const xl_##kind##_type xl_##name;
 BUILTINS(DECLARE)
 
 xl_status xl_register_builtins(void) {
 #define LIST(kind, name) &xl_##name.component,
-    static const xl_component *const builtins[] = {&xl_experiment_section, &xl_trainer_section,
-                                                   &xl_datamodule_section, &xl_loader_section,
-                                                   BUILTINS(LIST)};
+    static const xl_component *const builtins[] = {&xl_experiment_section,   &xl_trainer_section,
+                                                   &xl_datamodule_section,   &xl_loader_section,
+                                                   &xl_rope_scaling_section, BUILTINS(LIST)};
     for (int i = 0; i < XL_COUNT_OF(builtins); i++)
         XL_TRY(xl_register(builtins[i]));
     return XL_OK;

@@ -18,8 +18,8 @@ static const xl_option options[] = {
     {0},
 };
 
-static xl_status settle(void *scheduler, xl_arena *arena) {
-    return xl_require_interval(scheduler, "T_max");
+static const char *counted_option(const void *scheduler) {
+    return ((const cosine_annealing *)scheduler)->T_max == XL_UNSET ? NULL : "T_max";
 }
 
 static double rate(const void *scheduler, double base_rate, int64_t done, int64_t length) {
@@ -31,6 +31,7 @@ static double rate(const void *scheduler, double base_rate, int64_t done, int64_
 const xl_scheduler_type xl_cosine_annealing = {
     .component = {&xl_scheduler_kind, "CosineAnnealingLR",
                   .help = "Lowers the rate along half a cosine", .size = sizeof(cosine_annealing),
-                  .options = options, .settle = settle},
+                  .options = options},
+    .counted_option = counted_option,
     .rate = rate,
 };

@@ -5,12 +5,26 @@
 
 const xl_kind xl_scheduler_kind = {"scheduler"};
 
-xl_status xl_require_interval(const xl_scheduler *scheduler, const char *option) {
-    if (xl_option_given(scheduler, option) && !xl_option_given(scheduler, "interval"))
-        return xl_fail_option(
-            scheduler, option,
-            "could count steps or epochs: add `interval: step` or `interval: epoch`");
+static xl_status hand_down_interval(const xl_scheduler *parent) {
+    for (int i = 0; i < parent->schedulers.count; i++) {
+        xl_scheduler *child = (xl_scheduler *)parent->schedulers.items[i];
+        if (xl_option_given(child, "interval") && child->interval != parent->interval)
+            return xl_fail_option(child, "interval",
+                                  "differs from the outer scheduler's: leave it out");
+        child->interval = parent->interval;
+        XL_TRY(hand_down_interval(child));
+    }
     return XL_OK;
+}
+
+xl_status xl_settle_interval(xl_scheduler *outermost) {
+    const xl_scheduler_type *type = (const xl_scheduler_type *)outermost->object.component;
+    const char *option = type->counted_option ? type->counted_option(outermost) : NULL;
+    if (option && !xl_option_given(outermost, "interval"))
+        return xl_fail_option(
+            outermost, option,
+            "could count steps or epochs: add `interval: step` or `interval: epoch`");
+    return hand_down_interval(outermost);
 }
 
 double xl_learning_rate(const xl_scheduler *scheduler, double base_rate, int64_t step,

@@ -11,6 +11,7 @@ enum { XL_EACH_STEP, XL_EACH_EPOCH };
 typedef struct {
     xl_object object;
     int interval;
+    xl_objects schedulers; // that it is made of, if any
 } xl_scheduler;
 
 #define XL_SCHEDULER_OPTIONS                                                            \
@@ -19,12 +20,15 @@ typedef struct {
 
 typedef struct {
     xl_component component;
+    // Optional. The name of an option that counts steps or epochs, or NULL if none is in use.
+    const char *(*counted_option)(const void *self);
     // `done` and the run's `length` are in the scheduler's unit.
     double (*rate)(const void *self, double base_rate, int64_t done, int64_t length);
 } xl_scheduler_type;
 
-// Recipes mean steps or epochs by a count, so one that `option` gives must come with its unit.
-xl_status xl_require_interval(const xl_scheduler *scheduler, const char *option);
+// Recipes mean steps or epochs by a count, so the outermost scheduler must state its unit if it has
+// one. Those within it take the same.
+xl_status xl_settle_interval(xl_scheduler *outermost);
 
 typedef struct {
     int64_t steps, steps_per_epoch;

@@ -23,6 +23,9 @@ static const xl_option trainer_options[] = {
     XL_INTEGER(xl_trainer, micro_batch_size,
                "Samples in one pass on one rank; gradients add up to the batch",
                .range = XL_POSITIVE),
+    XL_FLAG(xl_trainer, recompute,
+            "Saves memory: blocks run again in the backward pass instead of keeping activations",
+            .fallback = "false", .neutral = true),
     XL_CHOICE(xl_trainer, reproducible, "none allows GPU kernels whose rounding varies",
               .words = XL_WORDS("same_ranks", "none"), .fallback = "same_ranks"),
     XL_INTEGER(xl_trainer, log_every_n_steps, "Steps between rows of training metrics",
@@ -64,6 +67,7 @@ static const xl_option experiment_options[] = {
               .required = true),
     XL_OBJECT(xl_experiment, lr_scheduler, "How the learning rate changes",
               .kind = &xl_scheduler_kind),
+    XL_OBJECT(xl_experiment, clip_grad, "How the gradient is bounded", .kind = &xl_clipper_kind),
     XL_OBJECT(xl_experiment, trainer, "Limits, devices, precision and logging",
               .section = &xl_trainer_section, .fallback = "{}"),
     {0},
@@ -83,7 +87,7 @@ static xl_status settle_experiment(void *section, xl_arena *arena) {
     if (strchr(self->name, '/') || self->name[strspn(self->name, ".")] == '\0')
         return xl_fail_option(self, "name", "'%s' cannot name a folder; for a path, use output_dir",
                               self->name);
-    return XL_OK;
+    return self->lr_scheduler ? xl_settle_interval(self->lr_scheduler) : XL_OK;
 }
 
 const xl_component xl_experiment_section = {.name = "config",

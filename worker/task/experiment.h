@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/data/loader.h"
+#include "worker/optim/clipper.h"
 #include "worker/optim/optimizer.h"
 #include "worker/optim/scheduler.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     bool share_gpu;
     int precision;
     int64_t micro_batch_size;
+    bool recompute;
     int reproducible;
     int64_t log_every_n_steps, val_every_n_steps;
 } xl_trainer;
@@ -31,7 +33,8 @@ typedef struct {
     const xl_datamodule *datamodule;
     const xl_object *model;
     const xl_optimizer *optimizer;
-    const xl_scheduler *lr_scheduler;
+    xl_scheduler *lr_scheduler;
+    const xl_object *clip_grad;
     const xl_trainer *trainer;
 } xl_experiment;
 

@@ -27,6 +27,10 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
     XL_TRY(xl_plan_batches(loader, &phase->batch.samples, training, &phase->batching));
     phase->batch.capacity = xl_batching_shape(&phase->batching).capacity;
     phase->graph = xl_graph_new(session->variables, training);
+    phase->graph->recomputes = training && experiment->trainer->recompute;
+    if (training && experiment->clip_grad)
+        ((const xl_clipper_type *)experiment->clip_grad->component)
+            ->apply(experiment->clip_grad, phase->graph);
     phase->graph->batch_spans_ranks = xl_world()->size > 1 && !phase->batching.micro_batch_size;
     return ((const xl_task_type *)experiment->task->component)
         ->build(experiment->task, phase->graph, &phase->batch, experiment->model);

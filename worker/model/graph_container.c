@@ -1,0 +1,184 @@
+// Graph: named nodes, each a layer that reads the batch or earlier nodes.
+#include "core/describe.h"
+#include "worker/model/layer.h"
+
+typedef struct {
+    const char *name;
+    xl_object *layer;
+    const xl_node *written;
+    XL_LIST(int) inputs; // indices of nodes; -1 for the Graph's own input
+    int shares;          // the node whose weights it uses: its own index, or an earlier one
+} node;
+
+typedef XL_LIST(node) node_list;
+
+typedef struct {
+    xl_object object;
+    node_list nodes;
+} graph_container;
+
+static xl_status find_node(xl_arena *arena, const node_list *earlier, const xl_node *name,
+                           const char *path, int *index) {
+    const char *text = name->kind == XL_SCALAR ? name->text : "";
+    xl_suggestion suggestion = {.written = text};
+    xl_consider(&suggestion, "input");
+    for (*index = earlier->count - 1; *index >= 0; --*index) {
+        if (strcmp(earlier->items[*index].name, text) == 0)
+            return XL_OK;
+        xl_consider(&suggestion, earlier->items[*index].name);
+    }
+    if (strcmp(text, "input") == 0)
+        return XL_OK;
+    return xl_fail_at(name->origin, path, "there is no node '%s' above this one; %s", text,
+                      suggestion.nearest
+                          ? xl_format(arena, "did you mean '%s'?", suggestion.nearest)
+                          : "name an earlier node, or `input` for the batch");
+}
+
+static xl_status parse_wiring(xl_arena *arena, const node_list *earlier, const char *path,
+                              node *added) {
+    const xl_node *inputs = xl_node_child(added->written, "inputs");
+    const xl_node *shares = xl_node_child(added->written, "shares");
+    const int count = inputs && inputs->kind == XL_SEQUENCE ? inputs->children.count : 1;
+    if (count == 0)
+        return xl_fail_at(inputs->origin, path,
+                          "`inputs` is empty: name a node, or leave it out for the one before");
+    for (int i = 0; i < count; i++) {
+        int index = earlier->count - 1;
+        if (inputs && inputs->kind != XL_NULL)
+            XL_TRY(find_node(arena, earlier,
+                             inputs->kind == XL_SEQUENCE ? inputs->children.items[i] : inputs, path,
+                             &index));
+        XL_PUSH(arena, added->inputs, index);
+    }
+    added->shares = earlier->count;
+    if (!shares || shares->kind == XL_NULL)
+        return XL_OK;
+    XL_TRY(find_node(arena, earlier, shares, path, &added->shares));
+    if (added->shares < 0)
+        return xl_fail_at(shares->origin, path, "the input has no weights to share: name a node");
+    added->shares = earlier->items[added->shares].shares;
+    return XL_OK;
+}
+
+// The keys that are left once the wiring is taken out belong to the layer.
+static const xl_node *without_wiring(xl_arena *arena, const xl_node *written) {
+    xl_node *rest = xl_duplicate(arena, written, sizeof *written);
+    rest->children.count = 0;
+    for (int i = 0; i < written->children.count; i++) {
+        xl_node *child = written->children.items[i];
+        if (written->kind != XL_MAPPING ||
+            (strcmp(child->key, "inputs") != 0 && strcmp(child->key, "shares") != 0))
+            XL_PUSH(arena, rest->children, child);
+    }
+    return rest;
+}
+
+static xl_status check_all_used(xl_arena *arena, const node_list *nodes, const char *path) {
+    bool *used = XL_NEW_ARRAY(arena, bool, nodes->count + 1) + 1;
+    for (int i = nodes->count - 1; i >= 0; i--) {
+        const node *self = &nodes->items[i];
+        if (!used[i] && i < nodes->count - 1)
+            return xl_fail_at(self->written->origin, path,
+                              "nothing reads '%s', and only the last node is the output: list it "
+                              "in some `inputs`, or remove it",
+                              self->name);
+        for (int input = 0; input < self->inputs.count; input++)
+            used[self->inputs.items[input]] = true;
+    }
+    return XL_OK;
+}
+
+static xl_status parse_nodes(xl_arena *arena, const xl_option *option, const xl_node *mapping,
+                             const char *path, void *field) {
+    node_list *nodes = field;
+    if (!mapping)
+        return XL_OK;
+    if (mapping->kind != XL_MAPPING || mapping->children.count == 0)
+        return xl_fail_at(mapping->origin, path, "expected `name: layer` entries");
+    for (int i = 0; i < mapping->children.count; i++) {
+        node added = {.written = mapping->children.items[i],
+                      .name = mapping->children.items[i]->key};
+        const char *node_path = xl_join_path(arena, path, added.name);
+        if (!*added.name || strchr(added.name, '.') || strcmp(added.name, "input") == 0)
+            return xl_fail_at(
+                added.written->origin, node_path,
+                "a node's name may not be empty or `input`, or hold a dot: choose another");
+        XL_TRY(parse_wiring(arena, nodes, node_path, &added));
+        XL_TRY(xl_configure(arena, &xl_layer_kind, without_wiring(arena, added.written), node_path,
+                            &added.layer));
+        XL_PUSH(arena, *nodes, added);
+    }
+    return check_all_used(arena, nodes, path);
+}
+
+static json_t *describe_wiring(const node_list *nodes, int index) {
+    const node *self = &nodes->items[index];
+    json_t *inputs = json_array();
+    for (int i = 0; i < self->inputs.count; i++)
+        json_array_append_new(inputs, json_string(self->inputs.items[i] < 0
+                                                      ? "input"
+                                                      : nodes->items[self->inputs.items[i]].name));
+    return json_pack("{so ss?}", "inputs", inputs, "shares",
+                     self->shares == index ? NULL : nodes->items[self->shares].name);
+}
+
+static json_t *describe_nodes(const xl_option *option, const void *field) {
+    const node_list *nodes = field;
+    json_t *mapping = json_object();
+    for (int i = 0; i < nodes->count; i++) {
+        json_t *entry = xl_describe(nodes->items[i].layer);
+        json_object_update_new(entry, describe_wiring(nodes, i));
+        json_object_set_new(mapping, nodes->items[i].name, entry);
+    }
+    return mapping;
+}
+
+// The order counts too: it numbers the random ops, and says which node is the output.
+static xl_status identify_nodes(xl_arena *arena, const void *field, const char *path,
+                                json_t *identity) {
+    const node_list *nodes = field;
+    json_t *order = json_array();
+    json_object_set_new(identity, path, order);
+    for (int i = 0; i < nodes->count; i++) {
+        const char *node_path = xl_join_path(arena, path, nodes->items[i].name);
+        json_array_append_new(order, json_string(nodes->items[i].name));
+        xl_flatten(arena, node_path, xl_own_json(arena, describe_wiring(nodes, i)), identity);
+        XL_TRY(xl_collect_identity(arena, nodes->items[i].layer, node_path, identity));
+    }
+    return XL_OK;
+}
+
+static const xl_option_type nodes_option = {"mapping from names to layers", parse_nodes,
+                                            describe_nodes, identify_nodes};
+
+static const xl_option options[] = {
+    XL_OPTION(nodes_option, node_list, graph_container, nodes,
+              "Each may have `inputs` (the node before if left out; `input` is the batch) and "
+              "`shares` (a node whose weights it uses). The last is the output",
+              .required = true),
+    {0},
+};
+
+static xl_status build(const void *layer, xl_graph *graph, xl_tensor **x) {
+    const node_list *nodes = &((const graph_container *)layer)->nodes;
+    xl_tensor **outputs = XL_NEW_ARRAY(graph->arena, xl_tensor *, nodes->count + 1) + 1;
+    outputs[-1] = *x;
+    for (int i = 0; i < nodes->count; i++) {
+        const node *self = &nodes->items[i];
+        xl_tensor **inputs = XL_NEW_ARRAY(graph->arena, xl_tensor *, self->inputs.count);
+        for (int input = 0; input < self->inputs.count; input++)
+            inputs[input] = outputs[self->inputs.items[input]];
+        XL_TRY(xl_build_node(self->layer, nodes->items[self->shares].name, graph, inputs,
+                             self->inputs.count, &outputs[i]));
+    }
+    *x = outputs[nodes->count - 1];
+    return XL_OK;
+}
+
+const xl_layer_type xl_graph_container = {
+    .component = {&xl_layer_kind, "Graph", .help = "Wires named layers together in any way",
+                  .size = sizeof(graph_container), .options = options},
+    .build = build,
+    .takes_ids = true,
+};
