@@ -92,6 +92,8 @@ class Transformed(Dataset[Batch]):
         for transform in self.transforms:
             if isinstance(transform, Move):
                 x = transform(x, self.step, index % self.batch_size)
+                if torch.as_tensor(target).squeeze().dim() >= 2:
+                    target = transform(target[None], self.step, index % self.batch_size)[0]
                 continue
             # torchvision takes only images: a row or a signal passes as an image of height 1.
             x = transform(x) if x.dim() == 3 else transform(as_image(x)).view(x.shape)

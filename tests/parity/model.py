@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from .components import construct
 from .program import Config
+from .resnet import build_resnet
 
 # The dimension of a layer's input that gives each inferred option.
 INFERRED_SIZES = {"in_features": -1, "in_channels": 1, "num_features": 1, "num_channels": 1}
@@ -41,6 +42,7 @@ def build_upsample(layer: Config, x: Tensor) -> nn.Module:
 
 # Layers that are more than a call to the class of the same name.
 BUILDERS: dict[str, Callable[[Config, Tensor], nn.Module]] = {
+    "ResNet": build_resnet,
     "Sequential": build_sequential,
     "Upsample": build_upsample,
 }

@@ -125,6 +125,10 @@ const op_case op_cases[] = {
      LAYER(Conv2d, out_channels: 35, kernel_size: 3) "BatchNorm2d, ReLU, "
      LAYER(MaxPool2d, kernel_size: 3, stride: 2), .kinked = true, .fuses = true},
 
+    {"resnet", {3, 2, 17, 17},
+     LAYER(ResNet, depth: 50, width_per_group: 1, num_classes: 3, zero_init_residual: true),
+     .kinked = true, .fuses = true},
+
     {"group_norm", {2, 6, 3, 5}, LAYER(GroupNorm, num_groups: 2)},
     {"group_norm_features", {3, 14}, LAYER(GroupNorm, num_groups: 2, affine: false)},
     {"group_norm_several_runs", {2, 134, 17, 19}, LAYER(GroupNorm, num_groups: 2, bias: false)},

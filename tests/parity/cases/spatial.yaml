@@ -174,3 +174,39 @@ crop_volumes:
     - {_target_: RandomCrop, size: [6, 5], padding: 1}
     - RandomHorizontalFlip
   model.layers: [{_target_: Conv3d, out_channels: 3, kernel_size: 2}, Flatten, *head]
+
+moved_labels: &moved
+  ranks: [1, 2]
+  data: {targets: labels, target_shape: [11, 9]}
+  datamodule.train.dataset.transform:
+    - {_target_: RandomCrop, size: [8, 7], padding: 2}
+    - RandomHorizontalFlip
+  datamodule.val.dataset.transform: [{_target_: CenterCrop, size: [8, 7]}]
+  model: {_target_: Conv2d, out_channels: 5, kernel_size: 3, padding: 1}
+  optimizer.lr: 0.1
+
+moved_fields:
+  <<: *moved
+  data: {targets: numbers, target_shape: [5, 11, 9]}
+  task: Regression
+
+moved_probabilities:
+  <<: *moved
+  ranks: [1]
+  data: {targets: probabilities, target_shape: [5, 11, 9]}
+  datamodule.train.dataset.transform:
+    - {_target_: RandomCrop, size: [8, 7], padding: 2, padding_mode: reflect}
+
+resnet18: &resnet
+  ranks: [1, 2]
+  data: {shape: [3, 37, 33], val: 5}
+  model: {_target_: ResNet, depth: 18, num_classes: 5}
+  optimizer.lr: 0.003
+  trainer.max_steps: 3
+
+resnext50:
+  <<: *resnet
+  data: {shape: [2, 11, 9], val: 5}
+  model: {_target_: ResNet, depth: 50, stem: cifar, num_classes: 5, groups: 3, width_per_group: 2,
+          zero_init_residual: true}
+  optimizer.lr: 0.01
