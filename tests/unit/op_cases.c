@@ -159,6 +159,10 @@ const op_case op_cases[] = {
      .kinked = true},
     {"huber_error", {7, 5}, "", .targets = NUMBERS,
      .task = COMPONENT(Regression, loss: {_target_: HuberLoss, delta: 0.7})},
+    {"composed_loss", {7, 3, 5}, "", .targets = NUMBERS,
+     .task = COMPONENT(Regression, loss: ComposedSquares)},
+    {"padded_logits", {3, 2, 5}, LAYER(Linear, out_features: 1003), .task = "LanguageModeling",
+     .targets = NEXT_TOKENS},
     {"gather_ids", {4, 3}, "", .watched = watch_ids},
 
     {"gather_bytes", {5, 3, 5, 7}, LAYER(Conv2d, out_channels: 2, kernel_size: 3),

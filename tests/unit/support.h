@@ -25,6 +25,7 @@
     X(memory_plan)     \
     X(buckets)         \
     X(config)          \
+    X(tasks)           \
     X(options)         \
     X(reducer)
 

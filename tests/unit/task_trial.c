@@ -1,6 +1,7 @@
 // Draws targets of each kind, and stands in for a task's model.
 #include "tests/unit/task_trial.h"
 
+#include "worker/graph/ops/arithmetic.h"
 #include "worker/model/layer.h"
 
 enum { TARGET_STREAM = 1 << 21 };
@@ -14,6 +15,17 @@ static xl_status give_output(const void *self, xl_graph *graph, xl_tensor **x) {
     *x = ((const built_model *)self)->output;
     return XL_OK;
 }
+
+static xl_status compose_squares(const void *self, xl_graph *graph, xl_comparison *comparison) {
+    xl_tensor *error = xl_op_subtract(graph, comparison->output, comparison->targets);
+    xl_tensor *squares = xl_op_multiply(graph, error, error);
+    xl_op_minimise(graph, squares);
+    xl_add_metric(graph, xl_op_average(graph, "squares", squares));
+    return XL_OK;
+}
+
+const xl_loss_type composed_squares = {
+    {&xl_loss_kind, "ComposedSquares", .size = sizeof(xl_object)}, compose_squares};
 
 static double draw_target(target_source source, xl_shape output, int64_t index) {
     const double unit = uniform(0, TARGET_STREAM, index);

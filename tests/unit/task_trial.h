@@ -2,7 +2,11 @@
 #pragma once
 
 #include "tests/unit/trial.h"
+#include "worker/model/loss.h"
 #include "worker/task/task.h"
+
+// The mean squared error from arithmetic ops, as a plugin would write it. It also logs its average.
+extern const xl_loss_type composed_squares;
 
 // Draws the case's targets into `batch`, and builds the task as if its model had given `output`.
 void build_task_on(const op_case *row, const xl_object *task, xl_graph *graph, xl_batch *batch,

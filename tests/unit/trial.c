@@ -24,6 +24,7 @@ xl_status register_test_layers(void) {
     static const xl_layer_type type = {
         .component = {&xl_layer_kind, "Twice", .size = sizeof(twice), .options = options},
         .build = build_twice};
+    XL_TRY(xl_register(&composed_squares.component));
     return xl_register(&type.component);
 }
 

@@ -27,7 +27,8 @@ bool xl_targets_fit(const xl_batch *batch, xl_shape shape);
 // Class numbers, in the shape that the dataset has them.
 xl_status xl_batch_labels(const xl_batch *batch, xl_graph *graph, int64_t classes,
                           int64_t ignore_index, xl_tensor **labels);
-// Finite numbers as fp32, which must fit the shape of the model's output and are given that shape.
+// Finite numbers, which must fit the shape of the model's output and are given that shape. They
+// have the compute type, but fused losses and metrics see them unrounded.
 xl_status xl_batch_targets(const xl_batch *batch, xl_graph *graph, xl_shape output,
                            xl_tensor **targets);
 // The same, each within [0, 1].

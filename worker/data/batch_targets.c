@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "worker/data/tokens.h"
+#include "worker/graph/ops/rounding.h"
 
 static xl_shape squeezed_sample(xl_shape batch) {
     xl_shape shape = {0};
@@ -133,9 +134,10 @@ static xl_status gather_targets(const xl_batch *batch, xl_graph *graph, xl_shape
     float *affine = XL_NEW_ARRAY(graph->arena, float, 2 * channels);
     for (int64_t i = 0; i < channels; i++)
         affine[2 * i + 1] = 1;
-    *targets = xl_op_gather_inputs(graph, (xl_input_source){values, channels, affine, moves},
-                                   batch->capacity);
-    (*targets)->dtype = XL_F32; // bf16 would keep only their first three digits
+    xl_tensor *exact = xl_op_gather_inputs(
+        graph, (xl_input_source){values, channels, affine, moves}, batch->capacity);
+    exact->dtype = XL_F32;
+    *targets = xl_op_round(graph, exact);
     return XL_OK;
 }
 

@@ -25,13 +25,12 @@ static xl_status build(const void *loss, xl_graph *graph, xl_comparison *compari
         return xl_fail_option(self, "ignore_index",
                               "has no meaning for targets that are probabilities: leave it out, or "
                               "save the targets as class numbers");
-    const int dimension = comparison->class_dimension;
-    const xl_logit_rows logits = xl_op_logit_rows(graph, comparison->output, dimension);
+    const xl_logit_rows logits =
+        xl_op_logit_rows(graph, comparison->output, comparison->class_dimension);
     xl_cross_entropy_settings settings = {.labels = comparison->labels,
+                                          .probabilities = comparison->targets,
                                           .ignore_index = self->ignore_index,
                                           .smoothing = self->label_smoothing};
-    if (comparison->targets)
-        settings.probabilities = xl_op_logit_rows(graph, comparison->targets, dimension).matrix;
     XL_TRY(xl_class_weights(self, "weight", self->weight, logits.classes, graph->arena,
                             &settings.class_weights));
     const int sums = xl_op_cross_entropy(graph, logits, settings);

@@ -15,8 +15,8 @@ typedef enum {
 
 typedef struct {
     xl_tensor *output;
-    // Of the output's shape; fp32 or of the output's type. With class targets, these are the
-    // probabilities of the classes, and NULL if the data has only labels.
+    // Of the output's shape and type. With class targets, these are the probabilities of the
+    // classes, and NULL if the data has only labels.
     xl_tensor *targets;
 
     // With class targets:

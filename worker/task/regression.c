@@ -25,12 +25,12 @@ static xl_status settle(void *task, xl_arena *arena) {
     return XL_OK;
 }
 
-static const float *channel_means(xl_arena *arena, const xl_array *targets, xl_shape output) {
+static const float *channel_means(xl_arena *arena, const xl_array *targets, int64_t channels) {
     const int64_t samples = targets->shape.size[0];
-    const int64_t channels = output.size[1];
-    const int64_t plane = xl_elements_from(output, 2);
+    const int64_t plane =
+        xl_max(xl_elements_from(targets->shape, 1) / channels, 1); // before any crop
     double *sums = XL_NEW_ARRAY(arena, double, channels);
-    for (int64_t row = 0; row < samples * channels; row++)
+    for (int64_t row = 0; row < xl_elements(targets->shape) / plane; row++)
         for (int64_t i = 0; i < plane; i++)
             sums[row % channels] += (float)xl_array_value(targets, row * plane + i);
     float *means = XL_NEW_ARRAY(arena, float, channels);
@@ -53,7 +53,7 @@ static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
     xl_op_error_metrics(graph, comparison.output, comparison.targets);
     if (shape.size[1] <= XL_MAX_METRIC_CHANNELS)
         xl_op_r2_metric(graph, comparison.output, comparison.targets,
-                        channel_means(graph->arena, &batch->samples.targets, shape));
+                        channel_means(graph->arena, &batch->samples.targets, shape.size[1]));
     return XL_OK;
 }
 

@@ -76,3 +76,14 @@ next_tokens:
   task:
     _target_: LanguageModeling
     loss: {_target_: CrossEntropyLoss, ignore_index: 4, label_smoothing: 0.1}
+
+# From 1,000 outputs on, a Linear layer pads its rows, which the loss and the metrics read in place.
+padded_classes:
+  ranks: [1, 2]
+  data: {classes: 1003}
+  model.layers.3.out_features: 1003
+
+padded_soft_targets:
+  data: {targets: probabilities, target_shape: [1003]}
+  model.layers.3.out_features: 1003
+  optimizer.lr: 0.5

@@ -20,14 +20,13 @@ enum {
 // may overwrite `outputs`.
 typedef struct {
     const void *outputs;
-    const void *targets;                     // NULL for the identity
+    const float *targets;                    // NULL for the identity
     const float *weights, *positive_weights; // [row_length]; may be NULL
     void *gradient;                          // may be NULL
     float *scores;                           // [rows, XL_ELEMENT_SCORES]
     int64_t elements, sample_elements, row_length;
     xl_loss_formula formula;
     float delta;
-    bool wide_targets; // fp32, whatever the outputs are
 } xl_element_loss_args;
 
 #ifdef XL_LANES
@@ -112,8 +111,7 @@ XL_INLINE xl_loss_operands xl_load_loss_operands(const xl_element_loss_args *arg
     xl_loss_operands in = {xl_load(dtype, args->outputs, offset, span), xl_splat(0), xl_splat(1),
                            args->delta};
     if (args->targets)
-        in.target = args->wide_targets ? xl_load(XL_F32, args->targets, offset, span)
-                                       : xl_load(dtype, args->targets, offset, span);
+        in.target = xl_load(XL_F32, args->targets, offset, span);
     if (args->positive_weights)
         in.positive_weight = xl_load(XL_F32, args->positive_weights, 0, span);
     return in;

@@ -21,6 +21,7 @@
 #include "worker/device/kernels/group_norm.h"
 #include "worker/device/kernels/layer_norm.h"
 #include "worker/device/kernels/max_pool.h"
+#include "worker/device/kernels/narrow.h"
 #include "worker/device/kernels/regression_errors.h"
 #include "worker/device/kernels/resample.h"
 #include "worker/device/kernels/rotate.h"
@@ -88,6 +89,7 @@
     X(total_counts)               \
     X(sample_errors)              \
     X(channel_errors)             \
+    X(narrow)                     \
     X(element_loss)               \
     X(cross_entropy)              \
     X(sgd)                        \

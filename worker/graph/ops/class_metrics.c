@@ -168,7 +168,7 @@ void xl_op_label_metrics(xl_graph *graph, xl_logit_rows logits, xl_tensor *label
 
 void xl_op_flag_metrics(xl_graph *graph, xl_tensor *logits, xl_tensor *targets) {
     logits = xl_op_reorder(graph, logits, xl_channels_last(logits->shape));
-    targets = xl_op_reorder(graph, targets, logits->interleave);
+    targets = xl_align_targets(graph, targets, logits);
     const counting_op *self = add_counts(graph, &flags_op, logits->shape.size[1], logits, targets);
     const int rows = place_of(self, XL_COUNT_OTHER, 0);
     XL_PUSH(graph->arena, graph->metrics, {"accuracy", 0, rows, flag_accuracy, self});

@@ -43,6 +43,8 @@ static const xl_op_type type = {"cross-entropy", sizeof(cross_entropy_op), .is_s
                                 .forward = forward, .backward = xl_objective_backward};
 
 int xl_op_cross_entropy(xl_graph *graph, xl_logit_rows logits, xl_cross_entropy_settings settings) {
+    if (settings.probabilities)
+        settings.probabilities = xl_align_targets(graph, settings.probabilities, logits.matrix);
     cross_entropy_op *self = xl_add_sink(
         graph, &type, XL_SCORES, XL_INPUTS(logits.matrix, settings.labels, settings.probabilities));
     self->logits = logits;

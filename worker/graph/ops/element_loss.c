@@ -37,11 +37,10 @@ static void forward(xl_op *op, xl_lowering *lowering) {
     xl_buffer *scores = xl_score_rows(&self->sink, lowering, rows);
     if (op == lowering->graph->objective_op)
         self->sink.gradient = xl_gradient_buffer(lowering, outputs, outputs->buffer);
-    xl_element_loss_args *args =
-        XL_EMIT(lowering, element_loss, outputs->dtype, xl_row_grid(rows, length),
-                .elements = elements, .sample_elements = xl_elements_from(outputs->shape, 1),
-                .row_length = length, .formula = settings->formula, .delta = (float)settings->delta,
-                .wide_targets = targets && targets->dtype == XL_F32);
+    xl_element_loss_args *args = XL_EMIT(
+        lowering, element_loss, outputs->dtype, xl_row_grid(rows, length), .elements = elements,
+        .sample_elements = xl_elements_from(outputs->shape, 1), .row_length = length,
+        .formula = settings->formula, .delta = (float)settings->delta);
     xl_bind(lowering, &args->outputs, outputs->buffer);
     xl_bind(lowering, &args->targets, xl_values(targets));
     xl_bind(lowering, &args->weights, row_weights(lowering, settings->weights, channels, length));
@@ -78,7 +77,7 @@ int xl_op_element_loss(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets,
     if (is_weighted(&settings))
         outputs = xl_op_reorder(graph, outputs, xl_channels_last(outputs->shape));
     if (targets)
-        targets = xl_op_reorder(graph, targets, outputs->interleave);
+        targets = xl_align_targets(graph, targets, outputs);
     const xl_sink_op *sink = add_mean(graph, outputs, targets, settings);
     xl_make_objective(graph, sink, XL_ELEMENT_LOSS, XL_ELEMENT_COUNT);
     return sink->first_sum;

@@ -15,8 +15,8 @@ typedef struct {
     const float *weights, *positive_weights; // host memory, one for each channel; may be NULL
 } xl_element_loss_settings;
 
-// Makes the mean loss the graph's objective. `targets` has the shape of `outputs`, is fp32 or of
-// their type, and gets no gradient. Returns the first of the XL_ELEMENT_SCORES metric sums.
+// Makes the mean loss the graph's objective. `targets` has the shape of `outputs` and gets no
+// gradient. Returns the first of the XL_ELEMENT_SCORES metric sums.
 int xl_op_element_loss(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets,
                        xl_element_loss_settings settings);
 
@@ -31,7 +31,7 @@ xl_logit_rows xl_op_logit_rows(xl_graph *graph, xl_tensor *logits, int class_dim
 
 typedef struct {
     xl_tensor *labels;
-    xl_tensor *probabilities;   // fp32, [rows, classes]; may be NULL
+    xl_tensor *probabilities;   // of the logits' shape; may be NULL
     const float *class_weights; // host memory; may be NULL
     int64_t ignore_index;
     double smoothing;

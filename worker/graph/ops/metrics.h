@@ -11,7 +11,7 @@ enum { XL_MAX_METRIC_CHANNELS = 1 << 15 };
 void xl_op_label_metrics(xl_graph *graph, xl_logit_rows logits, xl_tensor *labels,
                          int64_t ignore_index);
 
-// Below, `targets` is fp32 and has the output's shape, whose second size counts the channels.
+// Below, `targets` has the output's shape, whose second size counts the channels.
 
 // accuracy of the single answers, and macro_f1. Needs no more than XL_MAX_METRIC_CHANNELS.
 void xl_op_flag_metrics(xl_graph *graph, xl_tensor *logits, xl_tensor *targets);

@@ -22,7 +22,7 @@ static const xl_op_type errors_op = {"errors", sizeof(xl_sink_op), .is_sink = tr
                                      .forward = sum_sample_errors};
 
 void xl_op_error_metrics(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets) {
-    targets = xl_op_reorder(graph, targets, outputs->interleave);
+    targets = xl_align_targets(graph, targets, outputs);
     const xl_sink_op *self =
         xl_add_sink(graph, &errors_op, XL_ERROR_SCORES, XL_INPUTS(outputs, targets));
     const int sums = self->first_sum;
@@ -77,7 +77,7 @@ void xl_op_r2_metric(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets,
                      const float *centres) {
     const int64_t channels = outputs->shape.size[1];
     outputs = xl_op_reorder(graph, outputs, xl_channels_last(outputs->shape));
-    targets = xl_op_reorder(graph, targets, outputs->interleave);
+    targets = xl_align_targets(graph, targets, outputs);
     moments_op *self =
         xl_add_sink(graph, &r2_op, XL_MOMENTS * channels, XL_INPUTS(outputs, targets));
     self->channels = channels;

@@ -1,6 +1,8 @@
 // Reserves an op's metric sums, and adds its kernel's scores up into them.
 #include "worker/graph/ops/sink.h"
 
+#include "worker/graph/ops/rounding.h"
+
 void *xl_add_sink(xl_graph *graph, const xl_op_type *type, int64_t sums, xl_tensor *const *inputs) {
     xl_sink_op *sink =
         xl_add_op(graph, type, (xl_tensor){.shape = XL_SHAPE(sums), .dtype = XL_F32}, inputs);
@@ -34,6 +36,10 @@ void xl_emit_score_sums(xl_sink_op *sink, xl_lowering *lowering, xl_buffer *scor
     const xl_grid grid = xl_slab_grid(lowering, rows, xl_elements(sink->op.output->shape));
     if (rows > 1)
         xl_emit_column_sums(lowering, scores, grid, xl_sink_sums(sink, lowering));
+}
+
+xl_tensor *xl_align_targets(xl_graph *graph, xl_tensor *targets, const xl_tensor *outputs) {
+    return xl_op_reorder(graph, xl_op_unround(graph, targets), outputs->interleave);
 }
 
 xl_buffer *xl_constant_floats(xl_lowering *lowering, const float *values, int64_t count) {

@@ -20,5 +20,7 @@ xl_buffer *xl_sink_sums(xl_sink_op *sink, xl_lowering *lowering);
 xl_buffer *xl_score_rows(xl_sink_op *sink, xl_lowering *lowering, int64_t rows);
 void xl_emit_score_sums(xl_sink_op *sink, xl_lowering *lowering, xl_buffer *scores, int64_t rows);
 
+// The targets in fp32, and in the element order of `outputs`.
+xl_tensor *xl_align_targets(xl_graph *graph, xl_tensor *targets, const xl_tensor *outputs);
 // Host memory that outlives the graph, on the device. Accepts NULL.
 xl_buffer *xl_constant_floats(xl_lowering *lowering, const float *values, int64_t count);
