@@ -80,7 +80,6 @@
 
 extern const xl_component xl_rope_scaling_section;
 
-extern const xl_component xl_rope_scaling_section;
 #define DECLARE(kind, name) extern const xl_##kind##_type xl_##name;
 BUILTINS(DECLARE)
 

@@ -20,6 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32")
     parser.add_argument("--seconds", type=float, default=3, help="of steps in each run (3)")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each contender (3)")
+    parser.add_argument("--batch", type=int, help="samples in a step (each workload's own)")
     parser.add_argument("--styles", nargs="+", help="PyTorch's (all that the device allows)")
     arguments = parser.parse_args()
     arguments.styles = arguments.styles or STYLES[arguments.device]
@@ -51,12 +52,15 @@ def run_in_turns(trial: Trial, contenders: list[Contender], repeats: int) -> Res
 
 def benchmark(arguments: argparse.Namespace) -> str:
     device, precision, seconds = arguments.device, arguments.precision, arguments.seconds
-    trials = [Trial(name, device, precision, seconds) for name in arguments.workloads]
+    trials = [
+        Trial(name, device, precision, seconds, arguments.batch) for name in arguments.workloads
+    ]
     for trial in trials:
         trial.config.stat()  # a missing config is better found now than after the others have run
     packages = ["torch", *(["lightning"] if "lightning" in arguments.styles else [])]
     setting = [
-        f"- Settings: {device}, {precision}, {arguments.repeats} x {seconds:g} s",
+        f"- Settings: {device}, {precision}, {arguments.repeats} x {seconds:g} s"
+        + (f", batches of {arguments.batch}" if arguments.batch else ""),
         f"- Hardware: {describe_hardware(device)}",
         f"- Versions: {describe_versions(PROGRAM, packages)}",
     ]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import statistics
 import sys
 import tempfile
@@ -30,6 +31,7 @@ class Trial:
     device: str
     precision: str
     seconds: float
+    batch: int | None
 
     @property
     def config(self) -> Path:
@@ -57,6 +59,15 @@ class Measurement:
     gpu_mib: float | None
 
 
+def data_overrides(trial: Trial, folder: Path) -> list[str]:
+    """A config that asks for a text gets a megabyte of random bytes."""
+    overrides = [f"datamodule.train.batch_size={trial.batch}"] if trial.batch else []
+    if "TextDataset" in trial.config.read_text():
+        (folder / "text").write_bytes(random.Random(0).randbytes(1 << 20))
+        overrides += [f"datamodule.train.dataset.path={folder}/text", "datamodule.val=null"]
+    return overrides
+
+
 def run_explaunch(
     trial: Trial, layout: Layout, steps: int
 ) -> tuple[Observation, list[dict[str, Any]]]:
@@ -73,6 +84,7 @@ def run_explaunch(
         }
         command = [str(PROGRAM), str(trial.config), f"output_dir={folder}/run"]
         command += [f"trainer.{key}={value}" for key, value in trainer.items()]
+        command += data_overrides(trial, Path(folder))
         observation = observe(layout.launch(command), {})  # it places its own threads
         lines = Path(folder, "run/metrics.jsonl").read_text().splitlines()
     return observation, [row for row in map(json.loads, lines) if "perf/samples_per_s" in row]
@@ -103,6 +115,7 @@ def time_peer(trial: Trial, contender: Contender, steps: int) -> tuple[Observati
     command = [sys.executable, str(PEER), trial.workload, str(contender.style)]
     command += [f"--device={trial.device}", f"--precision={trial.precision}"]
     command += [f"--seconds={trial.seconds}", f"--lightning-steps={min(steps, 200)}"]
+    command += [f"--batch={trial.batch}"] if trial.batch else []
     threads = contender.layout.threads
     observation = observe(
         contender.layout.launch(command, "--bind-to", "core" if threads else "none"),

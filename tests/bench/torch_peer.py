@@ -29,7 +29,7 @@ import ctypes
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 import torch.distributed as dist
@@ -285,6 +285,7 @@ def main() -> None:
     parser.add_argument("--precision", default="fp32", choices=["fp32", "bf16"])
     parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--lightning-steps", type=int, default=200)
+    parser.add_argument("--batch", type=int, help="in total, instead of the workload's")
     args = parser.parse_args()
 
     world = int(os.environ.get("OMPI_COMM_WORLD_SIZE", 1))
@@ -305,6 +306,7 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
 
     work = WORKLOADS[args.workload]
+    work = replace(work, total_batch=args.batch or work.total_batch)
     if args.style == "lightning":
         result = run_lightning(work, args)
     else:
