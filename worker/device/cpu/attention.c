@@ -35,7 +35,7 @@ static xl_attention_places lay_out(const xl_attention_heads_args *args) {
 
 // Short blocks waste less above the diagonal; long ones go through the keys less often.
 static int64_t block_rows_of(const xl_attention_shape *shape) {
-    return shape->key_length <= 256 ? 32 : 64;
+    return shape->causal && shape->key_length <= 256 ? 16 : 32;
 }
 
 xl_status xl_cpu_plan_attention(xl_dnnl *library, xl_call *call) {

@@ -88,6 +88,35 @@ XL_INLINE void xl_softmax_of_block(xl_head_work work, xl_query_block block) {
         xl_attention_softmax_kernel(&softmax, tile);
 }
 
+// The block's share of the next key head's keys or values.
+XL_INLINE void xl_prefetch_keys(xl_head_work work, xl_query_block block, void *tensor) {
+    if (++work.key_head == work.shape->key_heads) {
+        work.key_head = 0;
+        if (++work.sample == work.shape->batch)
+            return;
+    }
+    xl_window window = xl_key_window(work, tensor);
+    window.first += block.first * window.pitch;
+    window.rows = xl_min(block.rows, window.rows - block.first);
+    xl_prefetch_window(window);
+}
+
+XL_INLINE void xl_prefetch_next_block(xl_head_work work, xl_query_block block, void *tensor,
+                                      int64_t pitch) {
+    block.first += block.rows;
+    if (block.first == work.shape->query_length) {
+        block.first = 0;
+        if (++block.head == work.shape->heads) {
+            block.head = 0;
+            if (++work.sample == work.shape->batch)
+                return;
+        }
+    }
+    block.rows = xl_min(work.args->block_rows, work.shape->query_length - block.first);
+    xl_prefetch_window(xl_query_window(work, block, tensor, pitch));
+}
+
+// The prefetches lie between the stages, so that few are under way at once.
 XL_INLINE void xl_attend_block(xl_head_work work, xl_query_block block) {
     const xl_attention_args *tensors = &work.args->attention;
     const xl_attention_places *places = &work.args->places;
@@ -95,11 +124,14 @@ XL_INLINE void xl_attend_block(xl_head_work work, xl_query_block block) {
     const int64_t output_pitch = work.shape->heads * work.shape->head_size;
     xl_compare_with_keys(work, block, xl_query_window(work, block, tensors->query, query_pitch),
                          places->query, places->key_columns, places->scores);
+    xl_prefetch_next_block(work, block, tensors->query, query_pitch);
     if (tensors->backward)
         xl_compare_with_keys(
             work, block, xl_query_window(work, block, tensors->output_gradient, output_pitch),
             places->output_gradient, places->value_columns, places->probability_gradients);
+    xl_prefetch_keys(work, block, tensors->key);
     xl_softmax_of_block(work, block);
+    xl_prefetch_keys(work, block, tensors->value);
     if (!tensors->backward) {
         xl_sum_over_keys(work, block, places->probabilities, places->value_rows,
                          xl_query_window(work, block, tensors->output, output_pitch));
@@ -108,6 +140,7 @@ XL_INLINE void xl_attend_block(xl_head_work work, xl_query_block block) {
     const int64_t score_gradients = places->probability_gradients;
     xl_sum_over_queries(work, block, places->probabilities, places->output_gradient,
                         places->value_gradient);
+    xl_prefetch_next_block(work, block, tensors->output_gradient, output_pitch);
     xl_sum_over_queries(work, block, score_gradients, places->query, places->key_gradient);
     xl_sum_over_keys(work, block, score_gradients, places->key_rows,
                      xl_query_window(work, block, tensors->query_gradient, query_pitch));

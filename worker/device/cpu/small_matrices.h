@@ -106,6 +106,16 @@ XL_INLINE void xl_write_window(xl_window window, xl_small_matrix from) {
                      xl_span_at(column, window.columns), *xl_pack_at(from, row, column));
 }
 
+// A head's rows are short and far apart, so the processor does not fetch them ahead by itself.
+XL_INLINE void xl_prefetch_window(xl_window window) {
+    const int64_t width = xl_width_of(window.dtype);
+    const int64_t cache_line = 64;
+    const char *first = (const char *)window.base + window.first * width;
+    for (int64_t row = 0; row < window.rows; row++)
+        for (int64_t byte = 0; byte < window.columns * width; byte += cache_line)
+            __builtin_prefetch(first + row * window.pitch * width + byte, 0, 2);
+}
+
 // Exchanges the off-diagonal quarters of ever smaller squares.
 XL_INLINE void xl_transpose_square(xl_pack square[XL_LANES]) {
 #pragma GCC unroll 4
