@@ -2,6 +2,7 @@
 #include "core/safetensors.h"
 
 #include <endian.h>
+#include <stdlib.h>
 
 #include "core/files.h"
 #include "core/json.h"
@@ -51,4 +52,124 @@ xl_status xl_save_safetensors(const char *path, const xl_named_array *tensors, i
     const xl_status status = xl_replace_file(path, write_layout, &plan);
     xl_arena_free(arena);
     return status;
+}
+
+static xl_status fail_damaged(const char *path, const char *cause) {
+    return xl_fail(XL_BAD_INPUT, "%s is damaged or cut short (%s): copy or download it again", path,
+                   cause);
+}
+
+static bool starts_with(xl_bytes file, const char *magic) {
+    return file.size >= strlen(magic) && memcmp(file.data, magic, strlen(magic)) == 0;
+}
+
+static xl_status fail_other_format(const char *path, xl_bytes file) {
+    if (starts_with(file, "PK\3\4") || starts_with(file, "\x80\2"))
+        return xl_fail(XL_BAD_INPUT,
+                       "%s is a PyTorch pickle, which only Python can read: convert it with "
+                       "safetensors.torch.save_file(torch.load(PATH), \"model.safetensors\")",
+                       path);
+    if (starts_with(file, "version https://git-lfs"))
+        return xl_fail(XL_BAD_INPUT, "%s is only a Git LFS pointer: run `git lfs pull`", path);
+    return xl_fail(XL_BAD_INPUT,
+                   "%s is not a safetensors file, or its header is damaged: save it with "
+                   "safetensors.torch.save_file, or download it again",
+                   path);
+}
+
+// Leaves `file` as the bytes after the header.
+static xl_status read_header(xl_arena *arena, const char *path, xl_bytes *file, json_t **header) {
+    enum { MAX_HEADER_BYTES = 100000000 }; // the format's own limit
+    uint64_t length = 0;
+    if (file->size > sizeof length && file->data[sizeof length] == '{')
+        memcpy(&length, file->data, sizeof length);
+    length = le64toh(length);
+    if (length == 0 || length > MAX_HEADER_BYTES)
+        return fail_other_format(path, *file);
+    if (length > file->size - sizeof length)
+        return fail_damaged(path, "it ends within its header");
+    const uint8_t *text = file->data + sizeof length;
+    json_error_t error;
+    *header =
+        xl_own_json(arena, json_loadb((const char *)text, length, JSON_REJECT_DUPLICATES, &error));
+    if (!*header)
+        return fail_damaged(path, xl_format(arena, "in its header: %s", error.text));
+    *file = (xl_bytes){text + length, file->size - sizeof length - length};
+    return XL_OK;
+}
+
+static bool read_shape(const json_t *sizes, xl_shape *shape) {
+    if (!json_is_array(sizes) || json_array_size(sizes) > XL_MAX_RANK)
+        return false;
+    for (shape->rank = 0; shape->rank < (int)json_array_size(sizes); shape->rank++) {
+        const json_t *size = json_array_get(sizes, shape->rank);
+        if (!json_is_integer(size) || json_integer_value(size) < 0)
+            return false;
+        shape->size[shape->rank] = xl_min(json_integer_value(size), XL_TOO_MANY_ELEMENTS);
+    }
+    return true;
+}
+
+static xl_status read_entry(xl_arena *arena, const char *path, xl_bytes data, json_t *entry,
+                            xl_named_array *tensor) {
+    xl_array *array = &tensor->array;
+    const char *dtype = NULL;
+    json_t *sizes = NULL;
+    json_int_t begin = 0;
+    json_int_t end = 0;
+    if (json_unpack(entry, "{ss so s[II!]}", "dtype", &dtype, "shape", &sizes, "data_offsets",
+                    &begin, &end) != 0 ||
+        !read_shape(sizes, &array->shape))
+        return fail_damaged(path, xl_format(arena,
+                                            "%s needs a dtype, data_offsets and a shape of at most "
+                                            "%d sizes",
+                                            tensor->name, XL_MAX_RANK));
+    while (array->dtype < XL_DTYPE_COUNT && strcmp(xl_dtype_name(array->dtype), dtype) != 0)
+        array->dtype++;
+    if (array->dtype == XL_DTYPE_COUNT)
+        return xl_fail(XL_BAD_INPUT, "%s holds %s as %s: convert it to F32, BF16 or F16", path,
+                       tensor->name, dtype);
+    if (begin < 0 || end < begin || (size_t)end > data.size ||
+        (size_t)(end - begin) != xl_array_bytes(array))
+        return fail_damaged(
+            path, xl_format(arena, "%s takes %zu bytes, but has offsets %lld to %lld of %zu",
+                            tensor->name, xl_array_bytes(array), begin, end, data.size));
+    array->data = data.data + begin;
+    return XL_OK;
+}
+
+static int compare_places(const void *first, const void *second) {
+    const xl_array *a = &((const xl_named_array *)first)->array;
+    const xl_array *b = &((const xl_named_array *)second)->array;
+    if (a->data != b->data)
+        return a->data < b->data ? -1 : 1;
+    return (xl_array_bytes(a) > 0) - (xl_array_bytes(b) > 0);
+}
+
+xl_status xl_map_safetensors(xl_arena *arena, const char *path, xl_named_arrays *tensors) {
+    xl_bytes data;
+    json_t *header = NULL;
+    XL_TRY(xl_map_file(arena, path, &data));
+    XL_TRY(read_header(arena, path, &data, &header));
+    json_object_del(header, "__metadata__");
+    xl_named_array *found = XL_NEW_ARRAY(arena, xl_named_array, json_object_size(header));
+    size_t count = 0;
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (header, name, entry) {
+        found[count].name = name;
+        XL_TRY(read_entry(arena, path, data, entry, &found[count++]));
+    }
+    qsort(found, count, sizeof *found, compare_places);
+    const uint8_t *next = data.data;
+    for (size_t i = 0; i < count; i++) {
+        if (found[i].array.data != next)
+            return fail_damaged(path, xl_format(arena,
+                                                "%s does not start where the tensor before it ends",
+                                                found[i].name));
+        next += xl_array_bytes(&found[i].array);
+        XL_PUSH(arena, *tensors, found[i]);
+    }
+    return next == data.data + data.size ? XL_OK
+                                         : fail_damaged(path, "bytes follow its last tensor");
 }

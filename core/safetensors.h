@@ -1,4 +1,4 @@
-// Writes the safetensors format.
+// Reads and writes the safetensors format.
 #pragma once
 
 #include "core/array.h"
@@ -9,3 +9,8 @@ typedef struct {
 } xl_named_array;
 
 xl_status xl_save_safetensors(const char *path, const xl_named_array *tensors, int count);
+
+typedef XL_LIST(xl_named_array) xl_named_arrays;
+
+// Maps the file and appends its tensors. The format does not align them, so copy before reading.
+xl_status xl_map_safetensors(xl_arena *arena, const char *path, xl_named_arrays *tensors);

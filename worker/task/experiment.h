@@ -5,6 +5,7 @@
 #include "worker/optim/clipper.h"
 #include "worker/optim/optimizer.h"
 #include "worker/optim/scheduler.h"
+#include "worker/task/weights_option.h"
 
 enum { XL_ANY_ACCELERATOR, XL_CPU_ACCELERATOR, XL_CUDA_ACCELERATOR };
 enum { XL_PRECISION_FP32, XL_PRECISION_TF32, XL_PRECISION_BF16 };
@@ -32,6 +33,8 @@ typedef struct {
     const xl_object *task;
     const xl_datamodule *datamodule;
     const xl_object *model;
+    const xl_weights *weights;
+    xl_texts freeze;
     const xl_optimizer *optimizer;
     xl_scheduler *lr_scheduler;
     const xl_object *clip_grad;

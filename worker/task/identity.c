@@ -9,25 +9,29 @@
 #include "core/describe.h"
 #include "worker/data/tokens.h"
 
-// Data enters by content, never by path, so that a run can be staged anywhere.
-static xl_status add_fingerprint(const xl_session *session, const xl_phase *phase,
+// Files enter by content, never by path, so that a run can be staged anywhere.
+static xl_status add_fingerprint(xl_arena *arena, const void *owner, const char *key, uint64_t mine,
                                  json_t *identity) {
-    const xl_samples *samples = &phase->batch.samples;
-    const uint64_t mine =
-        samples->tokens
-            ? xl_token_fingerprint(samples->tokens)
-            : xl_array_fingerprint(&samples->targets, xl_array_fingerprint(&samples->inputs, 0));
     void *gathered = NULL;
-    XL_TRY(xl_world_gather(session->arena, &mine, sizeof mine, &gathered));
+    XL_TRY(xl_world_gather(arena, &mine, sizeof mine, &gathered));
     const uint64_t *all = gathered;
     for (int rank = 1; rank < xl_world()->size; rank++)
         if (all[rank] != all[0])
             return xl_world_fail_together(xl_fail_option(
-                phase->batch.dataset, NULL,
-                "rank %d reads other data than rank 0: give every host the same files", rank));
-    json_object_set_new(identity, xl_format(session->arena, "%s data", phase->name),
-                        json_sprintf("%016" PRIx64, mine));
+                owner, NULL, "rank %d reads other data than rank 0: give every host the same files",
+                rank));
+    json_object_set_new(identity, key, json_sprintf("%016" PRIx64, mine));
     return XL_OK;
+}
+
+static xl_status add_data(xl_arena *arena, const xl_phase *phase, json_t *identity) {
+    const xl_samples *samples = &phase->batch.samples;
+    const uint64_t fingerprint =
+        samples->tokens
+            ? xl_token_fingerprint(samples->tokens)
+            : xl_array_fingerprint(&samples->targets, xl_array_fingerprint(&samples->inputs, 0));
+    return add_fingerprint(arena, phase->batch.dataset, xl_format(arena, "%s data", phase->name),
+                           fingerprint, identity);
 }
 
 // Some settings give up independence from the rank count, which then identifies the run too.
@@ -41,8 +45,11 @@ xl_status xl_identify_run(const xl_session *session, json_t **identity) {
     XL_TRY(xl_collect_identity(session->arena, &session->experiment->object, "", *identity));
     if (depends_on_rank_count(session))
         json_object_set_new(*identity, "world_size", json_integer(xl_world()->size));
-    XL_TRY(add_fingerprint(session, &session->train, *identity));
-    return session->val.step ? add_fingerprint(session, &session->val, *identity) : XL_OK;
+    if (session->weights.source)
+        XL_TRY(add_fingerprint(session->arena, session->weights.source, "weights",
+                               xl_weights_fingerprint(&session->weights), *identity));
+    XL_TRY(add_data(session->arena, &session->train, *identity));
+    return session->val.step ? add_data(session->arena, &session->val, *identity) : XL_OK;
 }
 
 const char *xl_identity_hash(xl_arena *arena, const json_t *identity) {

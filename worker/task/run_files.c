@@ -23,14 +23,15 @@ static json_t *hyperparameters(const xl_session *session, json_t *config,
         json_array_append_new(devices, json_string(ranks[rank].device));
     }
     const json_int_t parameters = xl_count_parameters(session->variables);
+    const json_int_t trained = xl_count_trained_parameters(session->variables);
     json_t *flat = xl_own_json(arena, json_object());
     xl_flatten(arena, "", config, flat);
-    json_object_update_new(flat, json_pack("{sI sI si si si so so ss ss}", "model/params_total",
-                                           parameters, "model/params_trainable", parameters,
-                                           "model/params_not_trainable", 0, "world_size",
-                                           xl_world()->size, "threads", ranks[0].threads, "hosts",
-                                           hosts, "devices", devices, "versions/explaunch",
-                                           XL_VERSION, "versions/mpi", xl_mpi_version(arena)));
+    json_object_update_new(
+        flat, json_pack("{sI sI sI si si so so ss ss}", "model/params_total", parameters,
+                        "model/params_trainable", trained, "model/params_not_trainable",
+                        parameters - trained, "world_size", xl_world()->size, "threads",
+                        ranks[0].threads, "hosts", hosts, "devices", devices, "versions/explaunch",
+                        XL_VERSION, "versions/mpi", xl_mpi_version(arena)));
     const char *library = NULL;
     json_t *version = NULL;
     json_object_foreach (session->device->versions, library, version)
@@ -71,15 +72,18 @@ static bool is_finite(const xl_array *array) {
 }
 
 xl_status xl_write_weights(const xl_run_folder *folder, const xl_session *session) {
-    const int count = session->variables->all.count;
-    xl_named_array *tensors = XL_NEW_ARRAY(folder->arena, xl_named_array, count);
-    for (int i = 0; i < count; i++) {
+    xl_named_arrays tensors = {0};
+    for (int i = 0; i < session->variables->all.count; i++) {
         const xl_variable *variable = session->variables->all.items[i];
-        tensors[i].name = variable->name;
-        XL_TRY(xl_read_variable(folder->arena, variable, session->device, &tensors[i].array));
-        if (!is_finite(&tensors[i].array))
+        xl_array values;
+        XL_TRY(xl_read_variable(folder->arena, variable, session->device, &values));
+        if (!is_finite(&values))
             return xl_fail(XL_FAILED, "%s is not finite after step %lld: lower the learning rate",
                            variable->name, (long long)session->length.steps);
+        XL_PUSH(folder->arena, tensors, {variable->name, values});
+        if (variable->alias) // a strict load_state_dict wants a tied tensor under both names
+            XL_PUSH(folder->arena, tensors, {variable->alias, values});
     }
-    return xl_save_safetensors(xl_run_file(folder, "model.safetensors"), tensors, count);
+    return xl_save_safetensors(xl_run_file(folder, "model.safetensors"), tensors.items,
+                               tensors.count);
 }

@@ -2,6 +2,7 @@
 #include "worker/task/session.h"
 
 #include "collectives/world.h"
+#include "worker/task/freeze.h"
 #include "worker/task/task.h"
 
 static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_phase *phase) {
@@ -60,10 +61,16 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
                             .experiment = experiment,
                             .device = device,
                             .variables = xl_variables_new(xl_heap_new(device->arena), dtype)};
+    session->variables->frozen_globs = experiment->freeze.items;
+    session->variables->frozen_glob_count = experiment->freeze.count;
     XL_TRY(build_phase(session, experiment->datamodule->train, &session->train));
     if (xl_count_parameters(session->variables) == 0)
         return xl_fail_option(experiment->model, NULL,
                               "has no parameters to train: add a layer such as Linear");
+    XL_TRY(xl_check_freeze(experiment, session->variables));
+    if (experiment->weights)
+        XL_TRY(xl_plan_weights(experiment->weights, experiment->model, session->variables,
+                               &session->weights));
     xl_lay_out_variables(session->variables);
     compile_phase(session, &session->train);
     session->length = run_length(experiment->trainer, &session->train.batching);
@@ -97,6 +104,7 @@ static xl_status check_memory(const xl_session *session) {
 static xl_status place_on_device(xl_session *session) {
     XL_TRY(xl_heap_allocate(session->variables->heap, session->device));
     XL_TRY(xl_initialise_variables(session->variables, session->device, session->experiment->seed));
+    XL_TRY(xl_load_weights(&session->weights, session->device));
     XL_TRY(xl_link_step(session->train.step));
     return session->val.step ? xl_link_step(session->val.step) : XL_OK;
 }

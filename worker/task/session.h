@@ -3,6 +3,7 @@
 
 #include "worker/data/batch.h"
 #include "worker/task/experiment.h"
+#include "worker/task/weights.h"
 
 typedef struct {
     const char *name; // "train" or "val"
@@ -17,6 +18,7 @@ typedef struct {
     const xl_experiment *experiment;
     xl_device *device;
     xl_variables *variables;
+    xl_weights_plan weights;
     xl_phase train, val;
     xl_run_length length;
 } xl_session;

@@ -17,8 +17,12 @@ static void log_layers(const xl_session *session) {
         xl_log(ROW, (int)name_width, layer->name, layer->type, xl_shape_text(layer->output).text,
                xl_count_text(layer->parameters).text);
     }
-    xl_log(ROW, (int)name_width, "total", "", "",
-           xl_count_text(xl_count_parameters(session->variables)).text);
+    const int64_t total = xl_count_parameters(session->variables);
+    const int64_t trained = xl_count_trained_parameters(session->variables);
+    xl_log(ROW, (int)name_width, "total", "", "", xl_count_text(total).text);
+    if (trained < total)
+        xl_log("%s parameters are trainable, and %s not trainable", xl_count_text(trained).text,
+               xl_count_text(total - trained).text);
 }
 
 static const char *plural(int64_t count) {
@@ -36,6 +40,7 @@ void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const 
             xl_format(session->arena, " x %d thread%s", ranks[0].threads, plural(ranks[0].threads));
     xl_log("Run %s in %s", experiment->name, folder);
     log_layers(session);
+    xl_log_weights(&session->weights);
     xl_log("%d rank%s%s on %s, %s, %s for each rank", size, plural(size), threads, ranks[0].device,
            json_string_value(json_object_get(trainer, "precision")),
            xl_bytes_text(xl_heap_bytes(session->variables->heap, session->device->backend)).text);

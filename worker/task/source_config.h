@@ -1,0 +1,9 @@
+// Compares a model with the Hugging Face config.json that its weights came with.
+#pragma once
+
+#include "core/component.h"
+
+// Gives one indented line for each setting that differs and that no tensor's shape would show.
+// There are none if the file does not exist, or if the model is not one of that library's.
+xl_status xl_compare_source_config(xl_arena *arena, const char *path, const xl_object *model,
+                                   const char **differences);

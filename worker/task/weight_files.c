@@ -1,0 +1,80 @@
+// Reads single files and Hugging Face's folders, whose index names the shard of each tensor.
+#include "worker/task/weight_files.h"
+
+#include <dirent.h>
+#include <libgen.h>
+#include <string.h>
+
+#include "worker/task/source_config.h"
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+static xl_status open_shards(xl_arena *arena, const char *folder, const char *index_path,
+                             xl_named_arrays *tensors) {
+    json_error_t error;
+    json_t *index = xl_own_json(arena, json_load_file(index_path, 0, &error));
+    json_t *shard_of = json_object_get(index, "weight_map");
+    if (!json_is_object(shard_of))
+        return xl_fail(XL_BAD_INPUT, "%s is no index of shards (%s): give the model's folder",
+                       index_path, index ? "it has no weight_map" : error.text);
+    json_t *opened = xl_own_json(arena, json_object());
+    const char *name = NULL;
+    json_t *shard = NULL;
+    json_object_foreach (shard_of, name, shard) {
+        const char *file = json_string_value(shard);
+        if (!file || strchr(file, '/'))
+            return xl_fail(XL_BAD_INPUT, "%s names no file beside it for %s: download it again",
+                           index_path, name);
+        if (json_object_get(opened, file))
+            continue;
+        json_object_set_new(opened, file, json_true());
+        const char *path = xl_format(arena, "%s/%s", folder, file);
+        if (!xl_file_exists(path))
+            return xl_fail(XL_BAD_INPUT, "%s lists the shard %s, which is not there: download it",
+                           index_path, file);
+        XL_TRY(xl_map_safetensors(arena, path, tensors));
+    }
+    return XL_OK;
+}
+
+static xl_status choose_file(xl_arena *arena, const char *folder, const char **file) {
+    // The pickles are listed so that they get their own advice.
+    static const char *const names[] = {"model.safetensors", "model.safetensors.index.json",
+                                        "pytorch_model.bin", "pytorch_model.bin.index.json"};
+    for (int i = 0; i < XL_COUNT_OF(names); i++) {
+        *file = xl_format(arena, "%s/%s", folder, names[i]);
+        if (xl_file_exists(*file))
+            return XL_OK;
+    }
+    return xl_fail(XL_BAD_INPUT, "%s holds neither %s nor %s: give the path of a safetensors file",
+                   folder, names[0], names[1]);
+}
+
+static bool is_folder(const char *path) {
+    DIR *folder = opendir(path);
+    return folder && closedir(folder) == 0;
+}
+
+xl_status xl_open_weight_files(xl_arena *arena, const char *path, const xl_object *model,
+                               xl_named_arrays *tensors, xl_texts *notes) {
+    const char *file = path;
+    if (is_folder(path))
+        XL_TRY(choose_file(arena, path, &file));
+    const char *folder = dirname(xl_format(arena, "%s", file));
+    XL_TRY(ends_with(file, ".json") ? open_shards(arena, folder, file, tensors)
+                                    : xl_map_safetensors(arena, file, tensors));
+    const char *config = xl_format(arena, "%s/config.json", folder);
+    const char *differences = "";
+    XL_TRY(xl_compare_source_config(arena, config, model, &differences));
+    if (*differences && file != path)
+        return xl_fail(XL_BAD_INPUT,
+                       "%s describes another model, so the results would be wrong: change these "
+                       "options or, to differ on purpose, give the path %s%s",
+                       config, file, differences);
+    if (*differences)
+        XL_PUSH(arena, *notes,
+                xl_format(arena, "Warning: %s describes another model:%s", config, differences));
+    return XL_OK;
+}

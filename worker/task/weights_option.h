@@ -1,0 +1,29 @@
+// The config's `weights`: a path, or a section that also says how names are matched.
+#pragma once
+
+#include "core/options.h"
+
+typedef struct {
+    const char *from, *to;
+} xl_rename;
+typedef XL_LIST(xl_rename) xl_renames;
+
+typedef struct {
+    xl_object object;
+    const char *path;
+    xl_texts skip;
+    xl_renames rename;
+    bool strict;
+} xl_weights;
+
+extern const xl_component xl_weights_section;
+extern const xl_option_type xl_weights_option;
+
+// Neutral, since the tensors that end up loaded identify a run, and not how they were found.
+#define XL_WEIGHTS(...)                                                               \
+    XL_OPTION(xl_weights_option, void *, __VA_ARGS__, .section = &xl_weights_section, \
+              .neutral = true)
+
+// `node` is a path or the section's mapping.
+xl_status xl_configure_weights(xl_arena *arena, const xl_node *node, const char *path,
+                               const xl_weights **weights);
