@@ -57,9 +57,11 @@ endif()
 
 add_executable(explaunch launcher/main.c)
 target_link_libraries(explaunch PRIVATE components)
-set_target_properties(explaunch PROPERTIES ENABLE_EXPORTS ON) # the CUDA module calls back
+set_target_properties(explaunch PROPERTIES ENABLE_EXPORTS ON) # plugins and the CUDA module call back
 
 include(cmake/cuda.cmake)
+include(cmake/plugin_header.cmake)
+include(cmake/install.cmake)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

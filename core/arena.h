@@ -8,6 +8,8 @@
 
 #include "core/status.h"
 
+// Plugin API:
+
 typedef struct xl_arena xl_arena;
 
 xl_arena *xl_arena_new(void);

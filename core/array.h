@@ -7,6 +7,8 @@
 #include "core/dtype.h"
 #include "core/text.h"
 
+// Plugin API:
+
 enum { XL_MAX_RANK = 6 };
 
 typedef struct {
@@ -39,5 +41,8 @@ size_t xl_array_bytes(const xl_array *array);
 double xl_array_value(const xl_array *array, int64_t index);
 // Converts the array to fp32, unless it is already.
 xl_status xl_array_to_f32(xl_arena *arena, xl_array *array, const char *purpose);
+
+// Internal:
+
 // A hash of type, shape and contents: all of a small array, evenly spread blocks of a large one.
 uint64_t xl_array_fingerprint(const xl_array *array, uint64_t seed);

@@ -6,6 +6,8 @@
 #include "core/json.h"
 #include "core/node.h"
 
+// Plugin API:
+
 typedef struct {
     const char *name; // "optimizer"
 } xl_kind;
@@ -32,7 +34,9 @@ struct xl_component {
     xl_status (*settle)(void *self, xl_arena *arena);
 };
 
-typedef struct {
+// Internal:
+
+typedef struct xl_option_type {
     const char *name;
     // `node` is NULL to mark the field as unset.
     xl_status (*parse)(xl_arena *arena, const xl_option *option, const xl_node *node,
@@ -41,6 +45,8 @@ typedef struct {
     // For a type that holds components: adds theirs to a run's identity (see describe.h).
     xl_status (*identify)(xl_arena *arena, const void *field, const char *path, json_t *identity);
 } xl_option_type;
+
+// Plugin API:
 
 struct xl_option {
     const char *name;
@@ -58,6 +64,8 @@ struct xl_option {
     const xl_component *section; // instead of a kind
 };
 
+// Internal:
+
 #define XL_FOR_OPTIONS(option, component) \
     for (const xl_option *(option) = (component)->options; (option) && (option)->name; (option)++)
 
@@ -66,6 +74,8 @@ xl_status xl_configure(xl_arena *arena, const xl_kind *kind, const xl_node *node
                        xl_object **object);
 xl_status xl_configure_section(xl_arena *arena, const xl_component *section, const xl_node *node,
                                const char *path, xl_object **object);
+
+// Plugin API:
 
 bool xl_option_given(const void *object, const char *option);
 // "parent.name", or just the name at the top level.

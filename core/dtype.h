@@ -1,6 +1,8 @@
 // Element types. Kernels include this too.
 #pragma once
 
+// Plugin API:
+
 typedef enum {
     XL_F32,
     XL_BF16,

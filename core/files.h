@@ -6,21 +6,29 @@
 
 #include "core/arena.h"
 
+// Plugin API:
+
 typedef struct {
     const uint8_t *data;
     size_t size;
 } xl_bytes;
+
+// Internal:
 
 bool xl_file_exists(const char *path);
 // Joins a relative path to the working directory. The path need not exist.
 const char *xl_absolute_path(xl_arena *arena, const char *path);
 xl_status xl_make_folders(const char *path);
 
+// Plugin API:
+
 // Read-only, and valid until the arena is freed.
 xl_status xl_map_file(xl_arena *arena, const char *path, xl_bytes *contents);
 // For small files, which may be pipes. Adds a NUL after the contents.
 xl_status xl_read_file(xl_arena *arena, const char *path, size_t limit, xl_bytes *contents);
 xl_status xl_read_gzip(xl_arena *arena, const char *path, xl_bytes *contents);
+
+// Internal:
 
 // Has `write` fill a temporary file, then syncs and renames it: `path` is never seen half written.
 // Write errors on the stream are detected here.

@@ -7,6 +7,8 @@
 
 #include "core/component.h"
 
+// Plugin API:
+
 #define XL_UNSET INT64_MIN // an integer's; a number's is NaN, a pointer's NULL, a list's empty
 
 typedef struct {
@@ -49,6 +51,8 @@ extern const xl_option_type xl_flag_option, xl_integer_option, xl_number_option,
 #define XL_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define XL_POSITIVE "[1, 2147483647]"
 #define XL_NOT_NEGATIVE "[0, inf)"
+
+// Internal:
 
 // The names of an option's `words`, without aliases: "fp32, tf32, bf16".
 const char *xl_word_list(xl_arena *arena, const xl_option *option);

@@ -10,14 +10,28 @@ enum { CAPACITY = 1024 };
 static const xl_component *components[CAPACITY];
 static int count;
 
+// Names are unique across kinds, since `help` takes a name alone.
+static xl_status check_free(const char *name) {
+    for (int i = 0; name && i < count; i++)
+        if (xl_names_component(name, components[i]))
+            return xl_fail(
+                XL_BAD_INPUT, "the name %s is already taken by the %s %s; choose another", name,
+                components[i]->kind ? components[i]->kind->name : "section", components[i]->name);
+    return XL_OK;
+}
+
 xl_status xl_register(const xl_component *component) {
-    for (int i = 0; i < count; i++)
-        if (components[i]->kind == component->kind &&
-            xl_names_component(component->name, components[i]))
-            return xl_fail(XL_FAILED, "the component %s is registered twice", component->name);
+    XL_TRY(check_free(component->name));
+    XL_TRY(check_free(component->alias));
     if (count == CAPACITY)
-        return xl_fail(XL_FAILED, "more than %d components are registered", CAPACITY);
-    components[count++] = component;
+        return xl_fail(XL_BAD_INPUT, "more than %d components are registered", CAPACITY);
+    int place = count;
+    for (int i = 0; i < count; i++)
+        if (components[i]->kind == component->kind)
+            place = i + 1;
+    memmove(components + place + 1, components + place, (count - place) * sizeof *components);
+    components[place] = component;
+    count++;
     return XL_OK;
 }
 

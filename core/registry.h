@@ -5,7 +5,7 @@
 
 // The descriptor must outlive the program's use of it.
 xl_status xl_register(const xl_component *component);
-// In order of registration; NULL past the end.
+// Kind by kind, each in order of registration; NULL past the end.
 const xl_component *xl_registered(int index);
 const char *xl_registered_names(xl_arena *arena, const xl_kind *kind);
 

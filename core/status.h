@@ -3,10 +3,17 @@
 
 #include <stdbool.h>
 
+// Plugin API:
+
+// A plugin may be written in an older C.
+#if defined(__cplusplus) || __STDC_VERSION__ > 201710L
+#define XL_NODISCARD [[nodiscard]]
+#else
+#define XL_NODISCARD
+#endif
+
 // The values are the program's exit statuses.
-// clang-format off
-enum [[nodiscard]] xl_status_code { XL_OK = 0, XL_FAILED = 1, XL_BAD_INPUT = 2 };
-// clang-format on
+enum XL_NODISCARD xl_status_code { XL_OK = 0, XL_FAILED = 1, XL_BAD_INPUT = 2 };
 typedef enum xl_status_code xl_status;
 
 #define XL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

@@ -3,10 +3,14 @@
 
 #include <stdint.h>
 
+// Plugin API:
+
 // Returned by value, so `xl_bytes_text(n).text` can be passed straight to a format.
 typedef struct {
     char text[128];
 } xl_short_text;
+
+// Internal:
 
 xl_short_text xl_bytes_text(double bytes);      // 1.5 GiB
 xl_short_text xl_count_text(int64_t count);     // 535,818

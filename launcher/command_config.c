@@ -13,13 +13,26 @@ static xl_status compose_and_pack(const xl_invocation *invocation, xl_bytes *pac
     return xl_node_pack(invocation->arena, config, packed);
 }
 
+static xl_status check_same_plugins(xl_arena *arena, const xl_experiment *experiment) {
+    const uint64_t mine = experiment->plugins.fingerprint;
+    uint64_t *all = NULL;
+    XL_TRY(xl_world_gather(arena, &mine, sizeof mine, (void **)&all));
+    for (int rank = 1; rank < xl_world()->size; rank++)
+        if (all[rank] != all[0])
+            return xl_world_fail_together(xl_fail_option(
+                experiment, "plugins",
+                "rank %d loads other libraries than rank 0: give every host the same files", rank));
+    return XL_OK;
+}
+
 xl_status xl_share_experiment(const xl_invocation *invocation, const xl_experiment **experiment) {
     xl_arena *arena = invocation->arena;
     xl_bytes packed = {0};
     XL_TRY(xl_world_agree(xl_world()->rank == 0 ? compose_and_pack(invocation, &packed) : XL_OK));
     XL_TRY(xl_world_broadcast(arena, &packed));
-    return xl_world_agree(
-        xl_configure_experiment(arena, xl_node_unpack(arena, packed), experiment));
+    XL_TRY(
+        xl_world_agree(xl_configure_experiment(arena, xl_node_unpack(arena, packed), experiment)));
+    return (*experiment)->plugins.paths.count ? check_same_plugins(arena, *experiment) : XL_OK;
 }
 
 xl_status xl_command_config(const xl_invocation *invocation) {

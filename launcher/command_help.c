@@ -3,12 +3,13 @@
 #include "core/log.h"
 #include "core/registry.h"
 #include "launcher/commands.h"
+#include "launcher/compose.h"
 
 static void list_components(void) {
     xl_log("Usage:\n"
            "  [mpirun -np N] explaunch CONFIG [key=value ...]   train\n"
            "  explaunch config CONFIG [key=value ...]           print the resolved config\n"
-           "  explaunch help [NAME]                             list components, or one's options\n"
+           "  explaunch help [NAME] [plugins=FILE]              list components, or one's options\n"
            "  explaunch --version");
     const xl_component *component = NULL;
     for (int i = 0; (component = xl_registered(i)); i++) {
@@ -49,9 +50,22 @@ static xl_status describe_component(xl_arena *arena, const char *name) {
     return XL_OK;
 }
 
+static xl_status load_plugins(xl_arena *arena, const char *override) {
+    xl_node *config = xl_node_new(arena, XL_MAPPING, (xl_origin){0});
+    XL_TRY(xl_apply_override(arena, config, override));
+    return xl_plugins_option.parse(arena, &(xl_option){0}, xl_node_child(config, "plugins"),
+                                   "plugins", &(xl_plugins){0});
+}
+
 xl_status xl_command_help(const xl_invocation *invocation) {
-    if (invocation->arguments[0])
-        return xl_world_agree(describe_component(invocation->arena, invocation->arguments[0]));
+    const char *name = NULL;
+    for (char *const *argument = invocation->arguments; *argument; argument++)
+        if (strncmp(*argument, "plugins=", strlen("plugins=")) == 0)
+            XL_TRY(xl_world_agree(load_plugins(invocation->arena, *argument)));
+        else if (!name)
+            name = *argument;
+    if (name)
+        return xl_world_agree(describe_component(invocation->arena, name));
     list_components();
     return XL_OK;
 }

@@ -4,21 +4,33 @@
 #include "worker/data/dataset.h"
 #include "worker/graph/ops.h"
 
+// Plugin API:
+
 typedef struct {
     const xl_dataset *dataset;
     xl_samples samples;
     int64_t capacity;
 } xl_batch;
 
+// Internal:
+
 // What the dataset's transforms come to, the shape that they give a sample included.
 xl_status xl_batch_pipeline(const xl_batch *batch, xl_arena *arena, xl_pipeline *pipeline);
+
+// Plugin API:
+
 // With the dataset's transforms applied.
 xl_status xl_batch_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **inputs);
+
+// Internal:
+
 // Gives gathered inputs their `ids`, if the dataset holds only numbers that can be ids.
 void xl_attach_ids(const xl_batch *batch, xl_graph *graph, xl_tensor *inputs);
 
 // Crops and flips move a target with two or more dimensions too, so it needs its input's pixels.
 xl_status xl_check_targets_move(const xl_batch *batch);
+
+// Plugin API:
 
 // The rest check every target of the dataset, so that no kernel has to.
 

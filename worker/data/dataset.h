@@ -5,6 +5,8 @@
 #include "core/options.h"
 #include "worker/device/kernels/pixel_moves.h"
 
+// Plugin API:
+
 extern const xl_kind xl_dataset_kind, xl_transform_kind;
 
 // An open dataset. Both arrays start with the number of samples.

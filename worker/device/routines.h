@@ -29,6 +29,8 @@ typedef struct {
     xl_epilogue epilogue;
 } xl_matmul_args;
 
+// Plugin API:
+
 enum { XL_MAX_SPATIAL_RANK = 3 };
 
 typedef struct {
@@ -39,6 +41,8 @@ typedef struct {
     int64_t dilation[XL_MAX_SPATIAL_RANK];
     int64_t pad_before[XL_MAX_SPATIAL_RANK], pad_after[XL_MAX_SPATIAL_RANK];
 } xl_convolution_shape;
+
+// Internal:
 
 typedef enum { XL_WRITES_OUTPUT, XL_WRITES_INPUT, XL_WRITES_WEIGHT } xl_convolution_role;
 

@@ -6,6 +6,8 @@
 typedef struct xl_op xl_op;
 typedef struct xl_lowering xl_lowering;
 
+// Plugin API:
+
 typedef struct xl_tensor xl_tensor;
 struct xl_tensor {
     xl_shape shape; // PyTorch's; the first size of a batch is the pass's capacity
@@ -24,6 +26,8 @@ struct xl_tensor {
     const char *largest_id_in;    // "sample 7 of FILE"
     xl_buffer *buffer, *gradient; // set while lowering
 };
+
+// Internal:
 
 typedef struct {
     const char *name;
@@ -48,6 +52,8 @@ struct xl_op {
     const char *scope;
     int block; // that the backward pass recomputes; 0 for none
 };
+
+// Plugin API:
 
 // A figure made from the step's metric sums. It is left out while the sum at `count` is zero.
 typedef struct xl_metric xl_metric;
@@ -94,11 +100,15 @@ typedef struct {
     uint32_t random_ops;
 } xl_graph;
 
+// Internal:
+
 xl_graph *xl_graph_new(xl_variables *variables, bool training);
 
 // Returns the op's own struct. Its output starts as a copy of `like`'s shape, type and order.
 void *xl_add_op(xl_graph *graph, const xl_op_type *type, xl_tensor like, xl_tensor *const *inputs);
 #define XL_INPUTS(...) ((xl_tensor *const[XL_MAX_OP_INPUTS]){__VA_ARGS__})
+
+// Plugin API:
 
 // `description.name` is relative to the graph's scope.
 xl_tensor *xl_graph_variable(xl_graph *graph, xl_variable description);
@@ -110,6 +120,8 @@ int64_t xl_channels_last(xl_shape shape);
 // returns.
 int xl_begin_block(xl_graph *graph);
 void xl_end_block(xl_graph *graph, int outer_block);
+
+// Internal:
 
 void xl_drop_unused_ops(xl_graph *graph);
 // Lets each op absorb its readers for as long as it can.

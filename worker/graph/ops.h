@@ -22,6 +22,8 @@ xl_tensor *xl_op_gather_labels(xl_graph *graph, xl_array labels, int64_t capacit
 xl_tensor *xl_op_gather_moved_labels(xl_graph *graph, xl_array labels, const xl_moves *moves,
                                      int64_t capacity);
 
+// Plugin API:
+
 // The same values with another interleave.
 xl_tensor *xl_op_reorder(xl_graph *graph, xl_tensor *x, int64_t interleave);
 // Keeps the first size.
@@ -35,12 +37,23 @@ xl_tensor *xl_op_linear(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_ten
 // The same with `weight` as [in, out].
 xl_tensor *xl_op_linear_transposed(xl_graph *graph, xl_tensor *x, xl_tensor *weight,
                                    xl_tensor *bias);
+
+// Internal:
+
 // If `x` is a linear op's output, less the padding of its last dimension, that output; else `x`.
 xl_tensor *xl_padded_source(xl_tensor *x);
+
+// Plugin API:
+
 // `weight` is channels-last.
 xl_tensor *xl_op_convolution(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias,
                              const xl_convolution_shape *shape);
+
+// Internal:
+
 xl_tensor *xl_op_max_pool(xl_graph *graph, xl_tensor *x, xl_pool_shape shape);
+
+// Plugin API:
 
 typedef struct {
     xl_tensor *weight, *bias;                                     // may be NULL

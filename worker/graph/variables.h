@@ -7,6 +7,8 @@
 #include "core/safetensors.h"
 #include "worker/graph/heap.h"
 
+// Plugin API:
+
 // With `std`, normal around zero, and cut to the bounds if they differ. Otherwise uniform between
 // the bounds, or constant if they are equal.
 typedef struct {
@@ -36,7 +38,9 @@ typedef struct {
     xl_buffer *rounded; // in the compute type; the same as `values` in fp32
 } xl_variable;
 
-typedef struct {
+// Internal:
+
+typedef struct xl_variables {
     xl_heap *heap;
     xl_dtype compute_dtype;
     XL_LIST(xl_variable *) all;

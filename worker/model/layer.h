@@ -5,6 +5,8 @@
 #include "worker/graph/ops.h"
 #include "worker/graph/ops/arithmetic.h"
 
+// Plugin API:
+
 extern const xl_kind xl_layer_kind;
 
 // Called once for the training graph and once for the evaluation graph; replaces `x` with the

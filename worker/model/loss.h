@@ -4,6 +4,8 @@
 #include "core/options.h"
 #include "worker/graph/ops/losses.h"
 
+// Plugin API:
+
 extern const xl_kind xl_loss_kind;
 
 // What a loss compares the output with, and so what a task must give it.

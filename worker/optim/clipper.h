@@ -4,6 +4,8 @@
 #include "core/options.h"
 #include "worker/graph/graph.h"
 
+// Plugin API:
+
 extern const xl_kind xl_clipper_kind;
 
 typedef struct {

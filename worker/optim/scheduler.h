@@ -3,6 +3,8 @@
 
 #include "core/options.h"
 
+// Plugin API:
+
 extern const xl_kind xl_scheduler_kind;
 
 enum { XL_EACH_STEP, XL_EACH_EPOCH };
@@ -25,6 +27,8 @@ typedef struct {
     // `done` and the run's `length` are in the scheduler's unit.
     double (*rate)(const void *self, double base_rate, int64_t done, int64_t length);
 } xl_scheduler_type;
+
+// Internal:
 
 // Recipes mean steps or epochs by a count, so the outermost scheduler must state its unit if it has
 // one. Those within it take the same.

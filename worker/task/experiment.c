@@ -51,6 +51,7 @@ const xl_component xl_trainer_section = {.name = "trainer",
                                          .settle = settle_trainer};
 
 static const xl_option experiment_options[] = {
+    XL_PLUGINS(xl_experiment, plugins, "Shared libraries that register more components"),
     XL_TEXT(xl_experiment, name, "Names the folder under runs/; the file's stem if left out",
             .neutral = true),
     XL_INTEGER(xl_experiment, seed, "Keys the initial weights, the order of samples and dropout",
@@ -89,6 +90,7 @@ static xl_status settle_experiment(void *section, xl_arena *arena) {
     if (strchr(self->name, '/') || self->name[strspn(self->name, ".")] == '\0')
         return xl_fail_option(self, "name", "'%s' cannot name a folder; for a path, use output_dir",
                               self->name);
+    XL_TRY(xl_check_optimizer(self->optimizer));
     return self->lr_scheduler ? xl_settle_interval(self->lr_scheduler) : XL_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "worker/optim/clipper.h"
 #include "worker/optim/optimizer.h"
 #include "worker/optim/scheduler.h"
+#include "worker/plugins.h"
 #include "worker/task/weights_option.h"
 
 enum { XL_ANY_ACCELERATOR, XL_CPU_ACCELERATOR, XL_CUDA_ACCELERATOR };
@@ -26,6 +27,7 @@ typedef struct {
 
 typedef struct {
     xl_object object;
+    xl_plugins plugins;
     const char *name;
     int64_t seed;
     const char *output_dir;

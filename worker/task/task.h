@@ -3,6 +3,8 @@
 
 #include "worker/data/batch.h"
 
+// Plugin API:
+
 extern const xl_kind xl_task_kind;
 
 typedef struct {
@@ -22,5 +24,8 @@ xl_status xl_build_model(xl_graph *graph, const xl_batch *batch, const xl_object
                          xl_tensor **output);
 // Logs the metric as `phase/name`, unless its name is NULL.
 void xl_add_metric(xl_graph *graph, xl_metric metric);
+
+// Internal:
+
 // From the metric sums of any number of steps.
 double xl_metric_value(const xl_metric *metric, const double *sums);

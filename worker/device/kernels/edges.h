@@ -3,6 +3,8 @@
 
 #include "core/numbers.h"
 
+// Plugin API:
+
 typedef enum {
     XL_EDGE_CONSTANT,
     XL_EDGE_REFLECT,
@@ -10,6 +12,8 @@ typedef enum {
     XL_EDGE_CIRCULAR,
     XL_EDGE_SYMMETRIC
 } xl_edge;
+
+// Internal:
 
 // The widest padding that an axis of that size can fill.
 XL_INLINE int64_t xl_widest_padding(xl_edge edge, int64_t size) {

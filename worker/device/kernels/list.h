@@ -9,6 +9,7 @@
 #include "worker/device/kernels/batch_norm_backward.h"
 #include "worker/device/kernels/batch_norm_forward.h"
 #include "worker/device/kernels/class_counts.h"
+#include "worker/device/kernels/composed_update.h"
 #include "worker/device/kernels/cross_entropy.h"
 #include "worker/device/kernels/dropout.h"
 #include "worker/device/kernels/element_loss.h"
@@ -92,6 +93,7 @@
     X(narrow)                     \
     X(element_loss)               \
     X(cross_entropy)              \
+    X(composed_update)            \
     X(sgd)                        \
     X(adamw)
 

@@ -6,6 +6,8 @@
 #include "worker/device/kernels/edges.h"
 #include "worker/device/kernels/helpers.h"
 
+// Plugin API:
+
 // Output place i shows input place i + first + a draw below `choices`, or its mirror image.
 typedef struct {
     int32_t inputs, outputs;
@@ -24,6 +26,8 @@ typedef struct {
     int count;
     xl_move items[XL_MAX_MOVES];
 } xl_moves;
+
+// Internal:
 
 // Grid: batch x (height + width of the output).
 typedef struct {

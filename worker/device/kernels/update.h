@@ -4,7 +4,11 @@
 
 #include "worker/device/kernels/helpers.h"
 
+// Plugin API:
+
 enum { XL_MAX_OPTIMIZER_SLOTS = 3 };
+
+// Internal:
 
 // Grid: 1 x elements. The tile's dtype is that of `rounded`, which fp32 has no use for.
 typedef struct {
@@ -14,17 +18,21 @@ typedef struct {
     float *slots[XL_MAX_OPTIMIZER_SLOTS]; // the optimizer's state; NULL where it needs none
     const void *scalars;                  // the ticket's
     const xl_control *control;
+    const struct xl_expression *expression; // of a composed update
 } xl_update_args;
 
 #ifdef XL_LANES
 
 // Makes a kernel of xl_<name>_formula, which returns the new weight and updates `state` in place.
-#define XL_UPDATE_KERNEL(name)                                                                    \
+#define XL_UPDATE_KERNEL(name) XL_UPDATE_KERNEL_GIVEN(name, xl_##name##_scalars, args->scalars)
+
+// The same for a formula whose first argument points to a copy of the `type` at `source`.
+#define XL_UPDATE_KERNEL_GIVEN(name, type, source)                                                \
     XL_KERNEL(name) {                                                                             \
         if (args->control->frozen)                                                                \
             return;                                                                               \
         const float scale = args->control->gradient_scale;                                        \
-        const xl_##name##_scalars scalars = *(const xl_##name##_scalars *)args->scalars;          \
+        const type scalars = *(const type *)(source);                                             \
         XL_FOR_ROWS (row, tile.row_begin, tile.row_end)                                           \
             XL_FOR_COLUMNS (span, tile) {                                                         \
                 xl_pack state[XL_MAX_OPTIMIZER_SLOTS];                                            \

@@ -4,6 +4,8 @@
 
 #include "worker/graph/graph.h"
 
+// Plugin API:
+
 // Of a batch. `parameter` is LeakyReLU's slope, the factor of `scale` or the addend of `shift`.
 xl_tensor *xl_op_function(xl_graph *graph, xl_tensor *x, xl_function function, double parameter);
 

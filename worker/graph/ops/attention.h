@@ -3,6 +3,8 @@
 
 #include "worker/graph/graph.h"
 
+// Plugin API:
+
 typedef struct {
     int64_t heads;
     int64_t key_heads; // divides `heads`; each serves that many neighbouring query heads

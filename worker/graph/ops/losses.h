@@ -4,10 +4,14 @@
 
 #include "worker/graph/graph.h"
 
+// Plugin API:
+
 // The mean of a batch's elements. The caller adds it to the graph's metrics.
 xl_metric xl_op_average(xl_graph *graph, const char *name, xl_tensor *values);
 // Makes that mean the graph's objective, named "loss".
 void xl_op_minimise(xl_graph *graph, xl_tensor *values);
+
+// Internal:
 
 typedef struct {
     xl_loss_formula formula;
@@ -19,6 +23,8 @@ typedef struct {
 // gradient. Returns the first of the XL_ELEMENT_SCORES metric sums.
 int xl_op_element_loss(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets,
                        xl_element_loss_settings settings);
+
+// Plugin API:
 
 // Logits as a matrix with a row for each label.
 typedef struct {

@@ -4,6 +4,8 @@
 
 #include "worker/graph/ops/losses.h"
 
+// Plugin API:
+
 // F1 and R^2 have sums for each class or channel, and are left out past this many.
 enum { XL_MAX_METRIC_CHANNELS = 1 << 15 };
 

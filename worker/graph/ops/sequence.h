@@ -3,6 +3,8 @@
 
 #include "worker/graph/graph.h"
 
+// Plugin API:
+
 // XL_I32, [1, length]: the positions of a pass's tokens.
 xl_tensor *xl_op_positions(xl_graph *graph, int64_t length);
 // Adds a dimension to `ids`, which the caller has checked against the table's rows. `padding_id`

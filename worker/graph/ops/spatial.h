@@ -3,6 +3,8 @@
 
 #include "worker/graph/ops.h"
 
+// Plugin API:
+
 // The gradient of the convolution `shape` by its input, so `x` has that convolution's output shape.
 // `weight` is that convolution's, channels-last.
 xl_tensor *xl_op_transposed_convolution(xl_graph *graph, xl_tensor *x, xl_tensor *weight,
