@@ -43,7 +43,7 @@ static void every_component_and_kernel_has_a_case(void **state) {
     }
 #define KERNEL_NAME(name) #name,
     static const char *const kernels[] = {XL_KERNELS(KERNEL_NAME)};
-    // The attention groups check these against their definitions.
+    // The attention groups check these against their definitions, and the plugin tests the last.
     static const bool covered_elsewhere[XL_KERNEL_COUNT] = {[XL_KERNEL_attention_softmax] = true,
                                                             [XL_KERNEL_attention_softmax_backward] =
                                                                 true,
@@ -53,7 +53,8 @@ static void every_component_and_kernel_has_a_case(void **state) {
                                                             [XL_KERNEL_cache_scores] = true,
                                                             [XL_KERNEL_cache_mix] = true,
                                                             [XL_KERNEL_attention_heads] = true,
-                                                            [XL_KERNEL_rotate] = true};
+                                                            [XL_KERNEL_rotate] = true,
+                                                            [XL_KERNEL_composed_update] = true};
     for (int kernel = 0; kernel < XL_KERNEL_COUNT; kernel++) {
         bool covered = covered_elsewhere[kernel];
         for (int i = 0; i < op_case_count; i++)
