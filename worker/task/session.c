@@ -33,8 +33,7 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
         ((const xl_clipper_type *)experiment->clip_grad->component)
             ->apply(experiment->clip_grad, phase->graph);
     phase->graph->batch_spans_ranks = xl_world()->size > 1 && !phase->batching.micro_batch_size;
-    return ((const xl_task_type *)experiment->task->component)
-        ->build(experiment->task, phase->graph, &phase->batch, experiment->model);
+    return xl_build_task(experiment->task, phase->graph, &phase->batch, experiment->model);
 }
 
 static void compile_phase(const xl_session *session, xl_phase *phase) {

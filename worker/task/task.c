@@ -3,6 +3,16 @@
 
 #include "worker/model/layer.h"
 
+xl_status xl_build_task(const xl_object *task, xl_graph *graph, const xl_batch *batch,
+                        const xl_object *model) {
+    XL_TRY(((const xl_task_type *)task->component)->build(task, graph, batch, model));
+    if (!graph->objective_op)
+        return xl_fail_option(task, NULL,
+                              "%s sets no objective: it or its loss must call xl_op_minimise",
+                              task->component->name);
+    return XL_OK;
+}
+
 xl_status xl_build_model(xl_graph *graph, const xl_batch *batch, const xl_object *model,
                          xl_tensor **output) {
     XL_TRY(xl_batch_inputs(batch, graph, output));

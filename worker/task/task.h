@@ -27,5 +27,7 @@ void xl_add_metric(xl_graph *graph, xl_metric metric);
 
 // Internal:
 
+xl_status xl_build_task(const xl_object *task, xl_graph *graph, const xl_batch *batch,
+                        const xl_object *model);
 // From the metric sums of any number of steps.
 double xl_metric_value(const xl_metric *metric, const double *sums);
