@@ -48,3 +48,21 @@ set_target_properties(explaunch_cuda PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRAR
 if(EXPLAUNCH_WARNINGS_AS_ERRORS)
   target_compile_options(explaunch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
 endif()
+
+find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h
+          HINTS ${PROJECT_SOURCE_DIR}/.offline/cudnn-frontend/include ${CUDNN_INCLUDE_DIR})
+if(NOT CUDNN_FRONTEND_INCLUDE_DIR)
+  message(STATUS "bf16 attention on the GPU will be unfused and slower: "
+                 "cudnn_frontend.h was not found; run ci/fetch-cudnn-frontend")
+  return()
+endif()
+message(STATUS "Fused attention uses the cudnn-frontend in ${CUDNN_FRONTEND_INCLUDE_DIR}")
+enable_language(CXX)
+set(fused worker/device/cuda/fused)
+target_sources(explaunch_cuda PRIVATE ${fused}/plans.c ${fused}/frontend.cpp)
+target_include_directories(explaunch_cuda SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR})
+target_compile_definitions(explaunch_cuda PRIVATE XL_HAS_CUDNN_FRONTEND
+                           CUDNN_FRONTEND_SKIP_JSON_LIB)
+set_target_properties(explaunch_cuda PROPERTIES CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden)
+# It runs only until the step is captured, and takes far longer to compile at -O3.
+set_source_files_properties(${fused}/frontend.cpp PROPERTIES COMPILE_OPTIONS "-O1;-Wall;-Wextra")

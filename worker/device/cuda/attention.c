@@ -1,15 +1,30 @@
-// Attention on the GPU.
+// Attention on the GPU: cuDNN's fused kernel where it applies, and batched products otherwise.
+// Both keep the same log-sum-exp, so the two passes of a layer choose for themselves.
 #include "worker/device/cuda/attention_products.h"
+#include "worker/device/cuda/fused/plans.h"
+
+typedef struct {
+    const xl_fused_plan *fused;
+    xl_attention_products *products; // if not fused
+} plan;
 
 xl_status xl_cuda_plan_attention(xl_cuda_device *device, xl_call *call) {
-    if (((const xl_attention_args *)call->args)->dropout.probability > 0)
-        return xl_fail(XL_BAD_INPUT, "attention has no dropout on the GPU: set it to 0");
-    xl_attention_products *plan = NULL;
-    XL_TRY(xl_plan_attention_products(device, call, &plan));
-    call->plan = plan;
-    return XL_OK;
+    plan *self = XL_NEW(device->device.arena, plan);
+    call->plan = self;
+#ifdef XL_HAS_CUDNN_FRONTEND
+    // cuDNN's dropout would draw other numbers than ours.
+    const xl_attention_args *args = call->args;
+    if (call->dtype == XL_BF16 && args->dropout.probability == 0 && args->shape.head_size % 8 == 0)
+        XL_TRY(xl_find_fused_plan(device, args, &self->fused));
+#endif
+    return self->fused ? XL_OK : xl_plan_attention_products(device, call, &self->products);
 }
 
 xl_status xl_cuda_run_attention(const xl_cuda_device *device, const xl_call *call) {
-    return xl_run_attention_products(device, call, call->plan);
+    const plan *self = call->plan;
+#ifdef XL_HAS_CUDNN_FRONTEND
+    if (self->fused)
+        return xl_run_fused_plan(device, self->fused, call->args);
+#endif
+    return xl_run_attention_products(device, call, self->products);
 }

@@ -49,6 +49,8 @@ xl_status xl_cuda_prepare(xl_device *device, xl_program *program, xl_executable 
 
 static xl_status issue(void *context, const xl_call *call, const xl_pass *pass) {
     const xl_cuda_device *device = ((const xl_executable *)context)->device;
+    if (call->kind == XL_CALL_ROUTINE && call->id == XL_ROUTINE_attention)
+        ((xl_attention_args *)call->args)->pass = pass; // the one routine that draws numbers
     const xl_status status =
         call->kind == XL_CALL_ROUTINE
             ? routines[call->id].run(device, call)
