@@ -11,7 +11,7 @@ typedef struct {
 
 static const xl_option charbonnier_options[] = {
     XL_NUMBER(charbonnier, eps, "Errors well below this count as squares, larger ones as they are",
-              .range = "[1e-6, 1e6]", .fallback = "0.1"),
+              .range = "(1e-9, 1e6]", .fallback = "0.1"),
     {0},
 };
 

@@ -208,7 +208,7 @@ def test_refuses_a_missing_file_once(workspace):
 @pytest.mark.parametrize(
     ("part", "phrase"),
     [
-        (slice(0), "not a shared library"),
+        (slice(0), "is empty"),
         (slice(9, None), "not a shared library"),
         (slice(5000), "cut short"),
     ],
