@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "core/json.h"
 #include "core/memory.h"
 
 enum { ALIGNMENT = 128 }; // elements; 256 bytes even when rounded to bf16
@@ -10,6 +11,7 @@ enum { ALIGNMENT = 128 }; // elements; 256 bytes even when rounded to bf16
 xl_variables *xl_variables_new(xl_heap *heap, xl_dtype compute_dtype) {
     xl_variables *variables = XL_NEW(heap->arena, xl_variables);
     variables->heap = heap;
+    variables->indices = xl_own_json(heap->arena, json_object());
     variables->compute_dtype = compute_dtype;
     variables->values = xl_heap_reserve(heap, XL_DEVICE_MEMORY, 0);
     variables->rounded =
@@ -19,10 +21,9 @@ xl_variables *xl_variables_new(xl_heap *heap, xl_dtype compute_dtype) {
 
 xl_variable *xl_declare_variable(xl_variables *variables, xl_variable description) {
     description.interleave = xl_max(description.interleave, 1);
-    for (int i = 0; i < variables->all.count; i++) {
-        xl_variable *known = variables->all.items[i];
-        if (strcmp(known->name, description.name) != 0)
-            continue;
+    const json_t *index = json_object_get(variables->indices, description.name);
+    if (index) {
+        xl_variable *known = variables->all.items[json_integer_value(index)];
         if (xl_same_shape(known->shape, description.shape) &&
             known->interleave == description.interleave)
             return known;
@@ -37,6 +38,10 @@ xl_variable *xl_declare_variable(xl_variables *variables, xl_variable descriptio
     for (int i = 0; i < variables->frozen_glob_count; i++)
         variable->frozen |= fnmatch(variables->frozen_globs[i], variable->name, 0) == 0;
     variable->index = variables->all.count;
+    json_object_set_new_nocheck(variables->indices, variable->name, json_integer(variable->index));
+    if (!variable->is_buffer)
+        variables->parameters =
+            xl_min(variables->parameters + (int64_t)elements, XL_TOO_MANY_ELEMENTS);
 
     variable->values =
         xl_slice(heap, variables->values, 0, elements * xl_dtype_bytes(variable->dtype));
@@ -74,22 +79,16 @@ void xl_lay_out_variables(xl_variables *variables) {
     variables->values->bytes = lay_out(variables, BUFFERS, all_parameters) * sizeof(float);
 }
 
-static int64_t count_elements(const xl_variables *variables, bool with_frozen) {
-    int64_t count = 0;
-    for (int i = 0; i < variables->all.count; i++) {
-        const xl_variable *variable = variables->all.items[i];
-        if (!variable->is_buffer && (with_frozen || !variable->frozen))
-            count += xl_elements(variable->shape);
-    }
-    return count;
-}
-
 int64_t xl_count_parameters(const xl_variables *variables) {
-    return count_elements(variables, true);
+    return variables->parameters;
 }
 
 int64_t xl_count_trained_parameters(const xl_variables *variables) {
-    return count_elements(variables, false);
+    int64_t count = 0;
+    for (int i = 0; i < variables->all.count; i++)
+        if (xl_is_trained(variables->all.items[i]))
+            count += xl_elements(variables->all.items[i]->shape);
+    return count;
 }
 
 // Transposes each [height, width] entry of an interleaved variable; returns others as they are.

@@ -44,6 +44,8 @@ typedef struct xl_variables {
     xl_heap *heap;
     xl_dtype compute_dtype;
     XL_LIST(xl_variable *) all;
+    struct json_t *indices;          // into `all`, by name
+    int64_t parameters;              // elements of all that are not buffers
     const char *const *frozen_globs; // set before any variable is declared
     int frozen_glob_count;
     // Set by an architecture for the files of its source library: a prefix that names there may
