@@ -160,6 +160,17 @@ static const xl_option options[] = {
     {0},
 };
 
+// Weights are shared by name, so a layer of another kind would quietly get its own.
+static bool reads_earlier_variable(const xl_graph *graph, int first_op, int earlier_variables) {
+    for (int i = first_op; i < graph->ops.count; i++)
+        for (int input = 0; input < XL_MAX_OP_INPUTS; input++) {
+            const xl_tensor *tensor = graph->ops.items[i]->inputs[input];
+            if (tensor && tensor->variable && tensor->variable->index < earlier_variables)
+                return true;
+        }
+    return false;
+}
+
 static xl_status build(const void *layer, xl_graph *graph, xl_tensor **x) {
     const node_list *nodes = &((const graph_container *)layer)->nodes;
     xl_tensor **outputs = XL_NEW_ARRAY(graph->arena, xl_tensor *, nodes->count + 1) + 1;
@@ -169,8 +180,15 @@ static xl_status build(const void *layer, xl_graph *graph, xl_tensor **x) {
         xl_tensor **inputs = XL_NEW_ARRAY(graph->arena, xl_tensor *, self->inputs.count);
         for (int input = 0; input < self->inputs.count; input++)
             inputs[input] = outputs[self->inputs.items[input]];
-        XL_TRY(xl_build_node(self->layer, nodes->items[self->shares].name, graph, inputs,
-                             self->inputs.count, &outputs[i]));
+        const char *owner = nodes->items[self->shares].name;
+        const int first_op = graph->ops.count;
+        const int earlier_variables = graph->variable_tensors.count;
+        XL_TRY(xl_build_node(self->layer, owner, graph, inputs, self->inputs.count, &outputs[i]));
+        if (self->shares != i && !reads_earlier_variable(graph, first_op, earlier_variables))
+            return xl_fail_option(self->layer, NULL,
+                                  "has no weight in common with '%s': make it the same kind of "
+                                  "layer, or remove `shares`",
+                                  owner);
     }
     *x = outputs[nodes->count - 1];
     return XL_OK;

@@ -72,8 +72,9 @@ xl_status xl_build_node(const xl_object *layer, const char *name, xl_graph *grap
                               "cannot share %s, which is %s and laid out for another input: give "
                               "this layer its own weights",
                               conflict->name, xl_shape_text(conflict->shape).text);
-    if (graph->ops.count > MAX_OPS)
-        return xl_fail_option(layer, NULL, "the model is past the limit of %d ops", MAX_OPS);
+    if (graph->ops.count > MAX_OPS || graph->layers.count > MAX_OPS)
+        return xl_fail_option(
+            layer, NULL, "the model is past the limit of %d ops or layers: use fewer", MAX_OPS);
     return check_output_size(layer, x->shape);
 }
 

@@ -36,6 +36,7 @@ static xl_status build(const void *layer, xl_graph *graph, xl_tensor **x) {
     const layer_norm *self = layer;
     const xl_shape shape = (*x)->shape;
     const xl_integers given = self->normalized_shape;
+    XL_TRY(xl_expect_rank(self, *x, 2, XL_MAX_RANK, "[..., features]"));
     if (given.count > 0 &&
         (given.count >= shape.rank || memcmp(given.items, shape.size + shape.rank - given.count,
                                              given.count * sizeof *given.items) != 0))
