@@ -17,7 +17,7 @@ function(add_unit_test name)
 endfunction()
 
 foreach(group gradients equivalence cuda attention cuda_attention
-              coverage placement numbers batching memory_plan buckets
+              coverage placement numbers batching memory_plan savings buckets
               config options tasks)
   add_unit_test(${group} COMMAND unit_tests ${group})
 endforeach()

@@ -8,9 +8,6 @@
 
 #include "worker/graph/ops/gather_tokens.h"
 
-#define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "
-#define COMPONENT(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}"
-
 // Five windows from three shards, of which the second is empty.
 static xl_tensor *token_windows(xl_graph *graph, int64_t capacity, xl_dtype dtype, bool next) {
     enum { LENGTH = 37, TOKENS = 200 };
@@ -178,6 +175,8 @@ const op_case op_cases[] = {
     {"gather_token_labels", {5, 1}, "", .watched = token_labels},
     {"micro_batches", {12, 6}, LAYER(Linear, out_features: 7) "BatchNorm1d, Dropout",
      .source = FLOAT_DATASET, .passes = 3},
+
+#include "tests/unit/model_cases.h"
 
     {"sgd", {5, 9}, "BatchNorm1d", .optimizer = COMPONENT(SGD, lr: 0.1)},
     {"sgd_nesterov", {5, 2001}, "",

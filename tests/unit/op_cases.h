@@ -1,9 +1,10 @@
 // A case is a small model. Every check of the op harness runs on every case.
 #pragma once
 
+#include "core/options.h"
 #include "worker/graph/graph.h"
 
-typedef enum { TRAINABLE_INPUT, BYTE_DATASET, FLOAT_DATASET } input_source;
+typedef enum { TRAINABLE_INPUT, BYTE_DATASET, FLOAT_DATASET, ID_DATASET } input_source;
 typedef enum { LABELS, NEXT_TOKENS, PROBABILITIES, FLAGS, NUMBERS } target_source;
 
 typedef struct {
@@ -21,9 +22,17 @@ typedef struct {
     // For ops that the loss does not depend on: adds them, and returns a tensor to compare as it
     // is.
     xl_tensor *(*watched)(xl_graph *graph, int64_t capacity);
-    const char *task;      // follows the layers directly, instead of `loss`
-    target_source targets; // of the task
+    const char *task;          // follows the layers directly, instead of `loss`
+    target_source targets;     // of the task
+    int vocabulary;            // of an ID_DATASET
+    const char *const *frozen; // globs, ending with NULL
+    bool has_blocks;           // that can be recomputed
 } op_case;
+
+#define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "
+#define COMPONENT(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}"
+#define GRAPH(nodes) "{_target_: Graph, nodes: {" nodes "}}, "
+#define NODE(name, type, ...) #name ": {_target_: " #type ", " #__VA_ARGS__ "}, "
 
 extern const op_case op_cases[];
 extern const int op_case_count;

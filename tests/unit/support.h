@@ -23,6 +23,7 @@
     X(numbers)         \
     X(batching)        \
     X(memory_plan)     \
+    X(savings)         \
     X(buckets)         \
     X(config)          \
     X(tasks)           \

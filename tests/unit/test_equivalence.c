@@ -121,6 +121,18 @@ static bool fuses(const op_case *row) {
     return row->fuses;
 }
 
+static void recomputation_changes_nothing(void **state) {
+    const trial *keeping = start_trial(*state, (trial_settings){backend});
+    const trial *recomputing = start_trial(*state, (trial_settings){backend, .recomputes = true});
+    assert_true(recomputing->training->program.calls.count >
+                keeping->training->program.calls.count);
+    assert_agreement(observe(recomputing), observe(keeping), FP32_BOUND);
+}
+
+static bool has_blocks(const op_case *row) {
+    return row->has_blocks;
+}
+
 static void bf16_follows_fp32(void **state) {
     compare(*state, (trial_settings){backend, XL_BF16}, (trial_settings){backend});
 }
@@ -143,6 +155,7 @@ static void cuda_matches_cpu_in_bf16(void **state) {
 
 static int run_within_backend(void) {
     return run_on_cases("fused against unfused", fusion_changes_nothing, fuses) +
+           run_on_cases("recomputed against kept", recomputation_changes_nothing, has_blocks) +
            run_on_cases("bf16 against fp32", bf16_follows_fp32, NULL) +
            run_on_cases("spare rows", spare_rows_change_nothing, NULL);
 }

@@ -1,32 +1,13 @@
 // Builds a case's graphs: the input, its layers, Flatten and a loss.
 #include "tests/unit/trial.h"
 
+#include "core/describe.h"
 #include "core/registry.h"
 #include "tests/unit/task_trial.h"
 #include "worker/model/layer.h"
 #include "worker/task/labels.h"
 
 enum { HEAD_CLASSES = 5, DATASET_STREAM = 1 << 20 };
-
-// Twice applies a layer to its own output, so that each of its variables has two users.
-typedef struct {
-    xl_object object;
-    const xl_object *layer;
-} twice;
-
-static xl_status build_twice(const void *self, xl_graph *graph, xl_tensor **x) {
-    XL_TRY(xl_build_layer(((const twice *)self)->layer, "shared", graph, x));
-    return xl_build_layer(((const twice *)self)->layer, "shared", graph, x);
-}
-
-xl_status register_test_layers(void) {
-    static const xl_option options[] = {XL_OBJECT(twice, layer, "", .kind = &xl_layer_kind), {0}};
-    static const xl_layer_type type = {
-        .component = {&xl_layer_kind, "Twice", .size = sizeof(twice), .options = options},
-        .build = build_twice};
-    XL_TRY(xl_register(&composed_squares.component));
-    return xl_register(&type.component);
-}
 
 xl_shape input_shape(const op_case *row) {
     xl_shape shape = {0};
@@ -104,7 +85,9 @@ static xl_array draw_dataset(const op_case *row) {
     uint8_t *bytes = XL_NEW_ARRAY(test_arena, uint8_t, xl_elements(shape));
     for (int64_t i = 0; i < xl_elements(shape); i++) {
         bytes[i] = (uint8_t)(256 * uniform(0, DATASET_STREAM, i));
-        floats[i] = (float)bytes[i] / 64 - 2;
+        floats[i] = row->source == ID_DATASET
+                        ? floorf(uniform(0, DATASET_STREAM, i) * (float)row->vocabulary)
+                        : (float)bytes[i] / 64 - 2;
     }
     return row->source == BYTE_DATASET ? (xl_array){XL_U8, shape, bytes}
                                        : (xl_array){XL_F32, shape, floats};
@@ -117,23 +100,20 @@ static xl_array spread_labels(int64_t samples, int64_t classes) {
     return (xl_array){XL_I64, XL_SHAPE(samples), labels};
 }
 
-static void note_components(trial *self, const xl_object *object) {
-    if (!object)
-        return;
-    XL_PUSH(test_arena, self->components, object->component);
-    XL_FOR_OPTIONS (option, object->component) {
-        const void *field = (const char *)object + option->offset;
-        if (option->type == &xl_object_option)
-            note_components(self, *(const xl_object *const *)field);
-        const xl_objects *list = field;
-        for (int i = 0; option->type == &xl_objects_option && i < list->count; i++)
-            note_components(self, list->items[i]);
-    }
+static void note_components(trial *self, json_t *described) {
+    const char *target = json_string_value(json_object_get(described, "_target_"));
+    for (int i = 0; target && xl_registered(i); i++)
+        if (xl_names_component(target, xl_registered(i)))
+            XL_PUSH(test_arena, self->components, xl_registered(i));
+    for (void *at = json_object_iter(described); at; at = json_object_iter_next(described, at))
+        note_components(self, json_object_iter_value(at));
+    for (size_t i = 0; i < json_array_size(described); i++)
+        note_components(self, json_array_get(described, i));
 }
 
 static xl_object *use_component(trial *self, const xl_kind *kind, const char *yaml) {
     xl_object *object = configure(kind, yaml);
-    note_components(self, object);
+    note_components(self, xl_own_json(test_arena, xl_describe(object)));
     return object;
 }
 
@@ -152,6 +132,7 @@ static xl_step_shape step_shape(const trial *self) {
 static xl_graph *build_graph(trial *self, bool training) {
     const op_case *row = self->row;
     xl_graph *graph = xl_graph_new(self->variables, training);
+    graph->recomputes = training && self->settings.recomputes;
     xl_dataset dataset = {0};
     if (row->transform)
         XL_PUSH(test_arena, dataset.transform,
@@ -208,6 +189,9 @@ trial *start_trial(const op_case *row, trial_settings settings) {
         .threads = (int)xl_max(settings.threads, 1), .sharers = 1, .reproducible = true};
     assert_ok(backend->open(test_arena, &device, &self->device));
     self->variables = xl_variables_new(xl_heap_new(test_arena), settings.dtype);
+    self->variables->frozen_globs = row->frozen;
+    while (row->frozen && row->frozen[self->variables->frozen_glob_count])
+        self->variables->frozen_glob_count++;
     if (row->optimizer)
         self->optimizer = (xl_optimizer *)use_component(self, &xl_optimizer_kind, row->optimizer);
 
@@ -229,13 +213,14 @@ trial *start_trial(const op_case *row, trial_settings settings) {
 void draw_parameters(const trial *self, uint32_t seed) {
     for (int i = 0; i < self->variables->all.count; i++) {
         const xl_variable *variable = self->variables->all.items[i];
-        if (!xl_is_trained(variable))
+        if (variable->is_buffer)
             continue;
         // Constants such as a norm's ones and zeros would hide faults, as would one sign alone.
-        const bool constant = variable->initial.low == variable->initial.high;
+        const bool bounded =
+            variable->initial.low < variable->initial.high && variable->initial.std == 0;
         const double reach = variable->initial.std > 0 ? 2 * variable->initial.std : 1.5;
-        const double low = constant ? -reach : variable->initial.low;
-        const double high = constant ? reach : variable->initial.high;
+        const double low = bounded ? variable->initial.low : -reach;
+        const double high = bounded ? variable->initial.high : reach;
         float *values = XL_NEW_ARRAY(test_arena, float, xl_elements(variable->shape));
         for (int64_t j = 0; j < xl_elements(variable->shape); j++) {
             values[j] = (float)(low + (high - low) * uniform(seed, i, j));

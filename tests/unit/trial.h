@@ -12,7 +12,7 @@ typedef struct {
     xl_dtype dtype;
     int threads;
     int spare_rows;
-    bool unfused;
+    bool unfused, recomputes;
     bool coarse_values; // that bf16 holds exactly
 } trial_settings;
 
