@@ -67,6 +67,8 @@ const op_case op_cases[] = {
     {"convolution_grouped", {2, 6, 5, 5}, LAYER(Conv2d, out_channels: 9, kernel_size: 3, groups: 3)},
     {"convolution_depthwise", {2, 8, 5, 6},
      LAYER(Conv2d, out_channels: 8, kernel_size: 3, groups: 8, padding: 1)},
+    {"convolution_depthwise_wide", {2, 19, 7, 101},
+     LAYER(Conv2d, out_channels: 19, kernel_size: [2, 11], groups: 19, padding: [1, 4])},
     {"convolution_same_even_kernel", {2, 3, 5, 6},
      LAYER(Conv2d, out_channels: 4, kernel_size: [2, 4], padding: same)},
     {"convolution_to_one_pixel", {3, 4, 3, 3}, LAYER(Conv2d, out_channels: 6, kernel_size: 3)},

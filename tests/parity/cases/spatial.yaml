@@ -34,6 +34,17 @@ padding_modes:
     - Flatten
     - *head
 
+wide_depthwise:
+  ranks: [1, 2]
+  data: {shape: [3, 13, 19]}
+  model.layers:
+    - {_target_: Conv2d, out_channels: 19, kernel_size: 1}
+    - {_target_: Conv2d, out_channels: 19, kernel_size: [3, 11], groups: 19, padding: [1, 5]}
+    - {_target_: Conv2d, out_channels: 19, kernel_size: 3, groups: 19, padding: [2, 1],
+       stride: [2, 3], dilation: [3, 2]}
+    - Flatten
+    - *head
+
 conv_transpose:
   ranks: [1, 2]
   data: {shape: [3, 5, 4]}

@@ -11,6 +11,7 @@
 #include "worker/device/kernels/class_counts.h"
 #include "worker/device/kernels/composed_update.h"
 #include "worker/device/kernels/cross_entropy.h"
+#include "worker/device/kernels/depthwise.h"
 #include "worker/device/kernels/dropout.h"
 #include "worker/device/kernels/element_loss.h"
 #include "worker/device/kernels/elementwise.h"
@@ -69,6 +70,7 @@
     X(rotate)                     \
     X(max_pool)                   \
     X(max_pool_backward)          \
+    X(depthwise_gradient)         \
     X(resample)                   \
     X(group_norm_moments)         \
     X(group_norm_tables)          \

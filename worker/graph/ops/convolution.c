@@ -44,6 +44,35 @@ static void forward(xl_op *op, xl_lowering *lowering) {
     }
 }
 
+// oneDNN's depthwise code stops at undilated kernels of width 3. Beyond that, it pads each group to
+// 16 channels.
+static bool needs_own_gradient(const convolution_op *self, const xl_lowering *lowering) {
+    const xl_convolution_shape *shape = &self->shape;
+    return lowering->backend == &xl_cpu_backend && !self->transposed && shape->spatial_rank == 2 &&
+           shape->groups > 1 && shape->groups == shape->in_channels &&
+           shape->groups == shape->out_channels &&
+           (shape->kernel[1] > 3 || shape->dilation[0] > 1 || shape->dilation[1] > 1);
+}
+
+static void emit_depthwise_gradient(const convolution_op *self, xl_lowering *lowering,
+                                    xl_buffer *dy, xl_buffer *gradient) {
+    const xl_convolution_shape *shape = &self->shape;
+    const xl_tensor *x = self->product.op.inputs[XL_PRODUCT_X];
+    const int64_t lines = shape->batch * shape->output[0];
+    const int64_t lines_in_cache = xl_divide_up(512, shape->output[1]);
+    const xl_grid grid = {
+        lines, shape->groups,
+        .slabs = xl_min(xl_divide_up(lines, lines_in_cache), lowering->backend->max_slabs)};
+    const int64_t weights = shape->groups * shape->kernel[0] * shape->kernel[1];
+    xl_buffer *partials = xl_scratch(lowering, grid.slabs * weights, XL_F32);
+    xl_depthwise_gradient_args *args =
+        XL_EMIT(lowering, depthwise_gradient, x->dtype, grid, .shape = *shape);
+    xl_bind(lowering, &args->input, x->buffer);
+    xl_bind(lowering, &args->output, dy);
+    xl_bind(lowering, &args->partials, partials);
+    xl_emit_column_sums(lowering, partials, (xl_grid){grid.slabs, weights, .slabs = 1}, gradient);
+}
+
 static void backward(xl_op *op, xl_lowering *lowering) {
     convolution_op *self = (convolution_op *)op;
     xl_tensor *x = op->inputs[XL_PRODUCT_X];
@@ -51,7 +80,9 @@ static void backward(xl_op *op, xl_lowering *lowering) {
     xl_buffer *dy =
         xl_product_epilogue_backward(&self->product, lowering, op->output->shape.size[1]);
     xl_buffer *weight_gradient = xl_gradient_buffer(lowering, weight, NULL);
-    if (weight_gradient)
+    if (weight_gradient && needs_own_gradient(self, lowering))
+        emit_depthwise_gradient(self, lowering, dy, weight_gradient);
+    else if (weight_gradient)
         emit(self, lowering, XL_WRITES_WEIGHT, x->buffer, weight_gradient, dy);
     xl_add_gradient(lowering, weight, weight_gradient);
     xl_buffer *dx = xl_gradient_buffer(lowering, x, NULL);
