@@ -124,9 +124,8 @@ const op_case op_cases[] = {
      LAYER(Conv2d, out_channels: 35, kernel_size: 3) "BatchNorm2d, ReLU, "
      LAYER(MaxPool2d, kernel_size: 3, stride: 2), .kinked = true, .fuses = true},
 
-    {"resnet", {3, 2, 17, 17},
-     LAYER(ResNet, depth: 50, width_per_group: 1, num_classes: 3, zero_init_residual: true),
-     .kinked = true, .fuses = true},
+    {"resnet", {2, 2, 9, 9}, LAYER(ResNet, depth: 50, width_per_group: 1, num_classes: 3),
+     .only_compiles = true},
 
     {"group_norm", {2, 6, 3, 5}, LAYER(GroupNorm, num_groups: 2)},
     {"group_norm_features", {3, 14}, LAYER(GroupNorm, num_groups: 2, affine: false)},

@@ -27,6 +27,8 @@ typedef struct {
     int vocabulary;            // of an ID_DATASET
     const char *const *frozen; // globs, ending with NULL
     bool has_blocks;           // that can be recomputed
+    // For a net so deep that its corners magnify rounding past any bound. tests/parity checks it.
+    bool only_compiles;
 } op_case;
 
 #define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "

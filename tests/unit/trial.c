@@ -20,7 +20,7 @@ int run_on_cases(const char *group, void (*check)(void **), bool (*applies)(cons
     struct CMUnitTest tests[op_case_count];
     size_t count = 0;
     for (const op_case *row = op_cases; row < op_cases + op_case_count; row++)
-        if (!applies || applies(row))
+        if (!row->only_compiles && (!applies || applies(row)))
             tests[count++] = (struct CMUnitTest){row->name, check, open_test_arena, free_test_arena,
                                                  (void *)row};
     print_message("%s\n", group);
