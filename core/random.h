@@ -11,6 +11,7 @@ enum {
     XL_STREAM_INITIAL_WEIGHTS,
     XL_STREAM_EPOCH_ORDER,
     XL_STREAM_FAKE_DATA,
+    XL_STREAM_GENERATION,
     XL_STREAM_MOVES = 128, // plus the crop or flip's place among its dataset's
     XL_STREAM_OPS = 256
 };

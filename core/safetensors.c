@@ -13,12 +13,16 @@ typedef struct {
     XL_LIST(const xl_array *) arrays;
 } layout;
 
+json_t *xl_shape_json(xl_shape shape) {
+    json_t *sizes = json_array();
+    for (int i = 0; i < shape.rank; i++)
+        json_array_append_new(sizes, json_integer(shape.size[i]));
+    return sizes;
+}
+
 static json_t *describe(const xl_array *array, size_t offset) {
-    json_t *shape = json_array();
-    for (int i = 0; i < array->shape.rank; i++)
-        json_array_append_new(shape, json_integer(array->shape.size[i]));
-    return json_pack("{ss so s[II]}", "dtype", xl_dtype_name(array->dtype), "shape", shape,
-                     "data_offsets", (json_int_t)offset,
+    return json_pack("{ss so s[II]}", "dtype", xl_dtype_name(array->dtype), "shape",
+                     xl_shape_json(array->shape), "data_offsets", (json_int_t)offset,
                      (json_int_t)offset + (json_int_t)xl_array_bytes(array));
 }
 
@@ -98,7 +102,7 @@ static xl_status read_header(xl_arena *arena, const char *path, xl_bytes *file, 
     return XL_OK;
 }
 
-static bool read_shape(const json_t *sizes, xl_shape *shape) {
+bool xl_shape_from_json(const json_t *sizes, xl_shape *shape) {
     if (!json_is_array(sizes) || json_array_size(sizes) > XL_MAX_RANK)
         return false;
     for (shape->rank = 0; shape->rank < (int)json_array_size(sizes); shape->rank++) {
@@ -119,7 +123,7 @@ static xl_status read_entry(xl_arena *arena, const char *path, xl_bytes data, js
     json_int_t end = 0;
     if (json_unpack(entry, "{ss so s[II!]}", "dtype", &dtype, "shape", &sizes, "data_offsets",
                     &begin, &end) != 0 ||
-        !read_shape(sizes, &array->shape))
+        !xl_shape_from_json(sizes, &array->shape))
         return fail_damaged(path, xl_format(arena,
                                             "%s needs a dtype, data_offsets and a shape of at most "
                                             "%d sizes",

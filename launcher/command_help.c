@@ -9,8 +9,12 @@ static void list_components(void) {
     xl_log("Usage:\n"
            "  [mpirun -np N] explaunch CONFIG [key=value ...]   train\n"
            "  explaunch config CONFIG [key=value ...]           print the resolved config\n"
+           "  explaunch eval RUN [--split val|test]             print the metrics as JSON\n"
+           "  explaunch predict RUN FILE ... [--output FILE]    run the model on .npy files\n"
+           "  explaunch generate RUN --prompt TEXT              continue a text\n"
            "  explaunch help [NAME] [plugins=FILE]              list components, or one's options\n"
-           "  explaunch --version");
+           "  explaunch --version\n"
+           "RUN is a run folder or a config. `explaunch help eval` lists that command's flags.");
     const xl_component *component = NULL;
     for (int i = 0; (component = xl_registered(i)); i++) {
         if (i == 0 || component->kind != xl_registered(i - 1)->kind)
@@ -37,8 +41,14 @@ static const char *type_text(xl_arena *arena, const xl_option *option) {
 
 static xl_status describe_component(xl_arena *arena, const char *name) {
     const xl_component *component = NULL;
-    XL_TRY(xl_find_component(arena, NULL, name, &component));
-    xl_log("%s (%s): %s", component->name, component->kind ? component->kind->name : "section",
+    const xl_component *const commands[] = {&xl_eval_flags, &xl_predict_flags, &xl_generate_flags};
+    for (int i = 0; i < XL_COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            component = commands[i];
+    const char *other = component ? "command" : "section";
+    if (!component)
+        XL_TRY(xl_find_component(arena, NULL, name, &component));
+    xl_log("%s (%s): %s", component->name, component->kind ? component->kind->name : other,
            component->help);
     XL_FOR_OPTIONS (option, component) {
         const char *fallback = option->required ? " (required)" : "";

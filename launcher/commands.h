@@ -13,6 +13,16 @@ typedef struct {
 xl_status xl_command_train(const xl_invocation *invocation);
 xl_status xl_command_config(const xl_invocation *invocation);
 xl_status xl_command_help(const xl_invocation *invocation);
+xl_status xl_command_eval(const xl_invocation *invocation);
+xl_status xl_command_predict(const xl_invocation *invocation);
+xl_status xl_command_generate(const xl_invocation *invocation);
+
+// The flags of the last three.
+extern const xl_component xl_eval_flags, xl_predict_flags, xl_generate_flags;
 
 // Composes the config on rank 0, so that every rank trains on the same one, and checks it on all.
 xl_status xl_share_experiment(const xl_invocation *invocation, const xl_experiment **experiment);
+// With `uses_all_ranks`, a process that no launcher started may be replaced by several. With
+// `results`, that stream becomes the only way to standard output.
+xl_status xl_open_device(const xl_invocation *invocation, const xl_trainer *trainer,
+                         bool uses_all_ranks, FILE **results, xl_device **device);

@@ -16,11 +16,10 @@ static xl_status print_version(const xl_invocation *invocation) {
 static const struct {
     const char *name;
     xl_status (*run)(const xl_invocation *invocation);
-} commands[] = {{"config", xl_command_config},
-                {"help", xl_command_help},
-                {"--help", xl_command_help},
-                {"-h", xl_command_help},
-                {"--version", print_version}};
+} commands[] = {{"config", xl_command_config},   {"eval", xl_command_eval},
+                {"predict", xl_command_predict}, {"generate", xl_command_generate},
+                {"help", xl_command_help},       {"--help", xl_command_help},
+                {"-h", xl_command_help},         {"--version", print_version}};
 
 static xl_status dispatch(xl_invocation *invocation) {
     const char *first = invocation->arguments[0];

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     xl_object object;
-    xl_loader *train, *val;
+    xl_loader *train, *val, *test;
 } xl_datamodule;
 
 extern const xl_component xl_loader_section, xl_datamodule_section;

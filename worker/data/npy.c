@@ -109,3 +109,12 @@ xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array) {
     array->data = copy;
     return XL_OK;
 }
+
+void xl_write_npy_header(FILE *file, xl_shape shape) {
+    enum { PREFIX_BYTES = 10, LENGTH = 256 - PREFIX_BYTES }; // holds any shape, and aligns the data
+    const xl_short_text sizes = xl_shape_text(shape);
+    char header[LENGTH];
+    snprintf(header, sizeof header, "{'descr': '<f4', 'fortran_order': False, 'shape': (%.*s,)}",
+             (int)strlen(sizes.text) - 2, sizes.text + 1);
+    fprintf(file, "\x93NUMPY%c%c%c%c%-*s\n", 1, 0, LENGTH, 0, LENGTH - 1, header);
+}

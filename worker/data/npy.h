@@ -1,7 +1,11 @@
-// Reads NumPy's .npy files.
+// Reads and writes NumPy's .npy files.
 #pragma once
+
+#include <stdio.h>
 
 #include "core/array.h"
 
 // Maps the file. Only a big-endian, Fortran-ordered or misaligned one is copied.
 xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array);
+// For the fp32 values, in row-major order, that the caller then writes.
+void xl_write_npy_header(FILE *file, xl_shape shape);

@@ -38,9 +38,7 @@ static xl_status collect_training(const xl_session *session, xl_recorder *record
     return XL_OK;
 }
 
-static xl_status validate(const xl_phase *val, xl_recorder *recorder) {
-    if (!val->step)
-        return XL_OK;
+xl_status xl_run_evaluation(const xl_phase *val, xl_report_taker *take, void *taker) {
     const int64_t batches = xl_batches_per_epoch(&val->batching);
     for (int64_t batch = 0, collected = 0; batch < batches; batch++) {
         write_ticket(val, batch);
@@ -48,9 +46,20 @@ static xl_status validate(const xl_phase *val, xl_recorder *recorder) {
         while (must_collect(val->step, batch + 1 == batches)) {
             const xl_report *report = NULL;
             XL_TRY(xl_collect_step(val->step, &report));
-            xl_record_validation_batch(recorder, collected++, report);
+            take(taker, collected++, report);
         }
     }
+    return XL_OK;
+}
+
+static void record_batch(void *recorder, int64_t batch, const xl_report *report) {
+    xl_record_validation_batch(recorder, batch, report);
+}
+
+static xl_status validate(const xl_phase *val, xl_recorder *recorder) {
+    if (!val->step)
+        return XL_OK;
+    XL_TRY(xl_run_evaluation(val, record_batch, recorder));
     return xl_record_validation_end(recorder);
 }
 

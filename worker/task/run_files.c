@@ -5,6 +5,7 @@
 #include "core/describe.h"
 #include "core/log.h"
 #include "core/yaml_io.h"
+#include "worker/task/input_record.h"
 
 static void append_unique(json_t *list, const char *text) {
     for (size_t i = 0; i < json_array_size(list); i++)
@@ -54,6 +55,7 @@ xl_status xl_write_run_header(const xl_run_folder *folder, const xl_session *ses
     XL_TRY(xl_replace_file(xl_run_file(folder, "config.yaml"), xl_write_yaml, config));
     XL_TRY(
         xl_save_json(xl_run_file(folder, "hparams.json"), hyperparameters(session, config, ranks)));
+    XL_TRY(xl_save_input_record(folder, session));
     const char *log_path = xl_run_file(folder, "train.log");
     FILE *log = fopen(log_path, "ae");
     if (!log)
@@ -63,21 +65,13 @@ xl_status xl_write_run_header(const xl_run_folder *folder, const xl_session *ses
     return XL_OK;
 }
 
-static bool is_finite(const xl_array *array) {
-    const int64_t count = array->dtype == XL_F32 ? xl_elements(array->shape) : 0;
-    int bad = 0;
-    for (int64_t i = 0; i < count; i++)
-        bad |= !isfinite(((const float *)array->data)[i]);
-    return !bad;
-}
-
 xl_status xl_write_weights(const xl_run_folder *folder, const xl_session *session) {
     xl_named_arrays tensors = {0};
     for (int i = 0; i < session->variables->all.count; i++) {
         const xl_variable *variable = session->variables->all.items[i];
         xl_array values;
         XL_TRY(xl_read_variable(folder->arena, variable, session->device, &values));
-        if (!is_finite(&values))
+        if (values.dtype == XL_F32 && !xl_all_finite(values.data, xl_elements(values.shape)))
             return xl_fail(XL_FAILED, "%s is not finite after step %lld: lower the learning rate",
                            variable->name, (long long)session->length.steps);
         XL_PUSH(folder->arena, tensors, {variable->name, values});

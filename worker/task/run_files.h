@@ -11,7 +11,7 @@ typedef struct {
     int threads;
 } xl_rank_info;
 
-// run.json, config.yaml, hparams.json, and the start of train.log.
+// run.json, config.yaml, hparams.json, the record of inputs, and the start of train.log.
 xl_status xl_write_run_header(const xl_run_folder *folder, const xl_session *session,
                               const xl_rank_info *ranks);
 // model.safetensors. Refuses weights that are not finite.

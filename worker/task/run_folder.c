@@ -56,8 +56,9 @@ static xl_status lock(const xl_run_folder *folder) {
 }
 
 static const char *first_run_file(const xl_run_folder *folder) {
-    static const char *const names[] = {"run.json",      "config.yaml", "hparams.json",
-                                        "metrics.jsonl", "train.log",   "model.safetensors"};
+    static const char *const names[] = {"run.json",      "config.yaml",   "hparams.json",
+                                        "metrics.jsonl", "train.log",     "model.safetensors",
+                                        "inputs.json",   "tokenizer.json"};
     for (int i = 0; i < XL_COUNT_OF(names); i++)
         if (xl_file_exists(xl_run_file(folder, names[i])))
             return names[i];
@@ -126,14 +127,29 @@ static xl_status claim(xl_run_folder *folder, bool resume) {
     return check_owner(folder); // another job may have come and gone before the lock
 }
 
+const char *xl_folder_of_runs(xl_arena *arena, const xl_experiment *experiment) {
+    return xl_absolute_path(arena, xl_format(arena, "runs/%s", experiment->name));
+}
+
+xl_run_folder xl_usual_run_folder(xl_arena *arena, const xl_experiment *experiment,
+                                  json_t *identity) {
+    xl_run_folder folder = {.arena = arena, .path = experiment->output_dir, .identity = identity};
+    if (!folder.path)
+        folder.path = xl_format(arena, "%s/%s", xl_folder_of_runs(arena, experiment),
+                                xl_identity_hash(arena, identity));
+    return folder;
+}
+
+xl_status xl_read_run_status(xl_run_folder *folder) {
+    return read_record(folder->arena, xl_run_file(folder, "run.json"), &folder->identity,
+                       &folder->finished);
+}
+
 xl_status xl_claim_run_folder(xl_arena *arena, const xl_experiment *experiment, json_t *identity,
                               xl_run_folder *folder) {
-    *folder = (xl_run_folder){.arena = arena, .path = experiment->output_dir, .identity = identity};
-    const char *parent = xl_absolute_path(arena, xl_format(arena, "runs/%s", experiment->name));
-    if (!folder->path)
-        folder->path = xl_format(arena, "%s/%s", parent, xl_identity_hash(arena, identity));
+    *folder = xl_usual_run_folder(arena, experiment, identity);
     XL_TRY(xl_blame(claim(folder, experiment->resume), experiment, "output_dir"));
     if (!experiment->output_dir && !folder->finished)
-        become_latest(folder, parent);
+        become_latest(folder, xl_folder_of_runs(arena, experiment));
     return XL_OK;
 }

@@ -13,6 +13,14 @@ typedef struct {
     bool finished; // by an earlier launch; nothing may be written
 } xl_run_folder;
 
+// runs/NAME, which holds the experiment's runs unless it has an output_dir.
+const char *xl_folder_of_runs(xl_arena *arena, const xl_experiment *experiment);
+// Where that run belongs, whether or not it exists.
+xl_run_folder xl_usual_run_folder(xl_arena *arena, const xl_experiment *experiment,
+                                  json_t *identity);
+// Sets `identity` and `finished` from the folder's run.json.
+xl_status xl_read_run_status(xl_run_folder *folder);
+
 // Never gives a folder that holds another experiment, or that another job is using.
 xl_status xl_claim_run_folder(xl_arena *arena, const xl_experiment *experiment, json_t *identity,
                               xl_run_folder *folder);

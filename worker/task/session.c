@@ -5,12 +5,8 @@
 #include "worker/task/freeze.h"
 #include "worker/task/task.h"
 
-static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_phase *phase) {
-    const xl_experiment *experiment = session->experiment;
-    const bool training = phase == &session->train;
-    phase->name = training ? "train" : "val";
-    phase->batch.dataset = loader->dataset;
-    XL_TRY(xl_open_samples(loader, session->arena, &phase->batch.samples));
+static xl_status check_like_training(const xl_session *session, const xl_loader *loader,
+                                     const xl_phase *phase) {
     xl_pipeline own;
     xl_pipeline trained;
     XL_TRY(xl_batch_pipeline(&phase->batch, session->arena, &own));
@@ -20,6 +16,17 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
                               "has samples of shape %s, but the training data's are %s: make them "
                               "the same, for images with a CenterCrop",
                               xl_shape_text(own.sample).text, xl_shape_text(trained.sample).text);
+    return XL_OK;
+}
+
+static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_phase *phase) {
+    const xl_experiment *experiment = session->experiment;
+    const bool training = phase == &session->train;
+    phase->name = strrchr(loader->object.path, '.') + 1;
+    phase->batch.dataset = loader->dataset;
+    XL_TRY(xl_open_samples(loader, session->arena, &phase->batch.samples));
+    if (session->train.graph)
+        XL_TRY(check_like_training(session, loader, phase));
     phase->batching =
         (xl_batching){.micro_batch_size = xl_max(experiment->trainer->micro_batch_size, 0),
                       .seed = experiment->seed,
@@ -36,12 +43,32 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
     return xl_build_task(experiment->task, phase->graph, &phase->batch, experiment->model);
 }
 
-static void compile_phase(const xl_session *session, xl_phase *phase) {
-    phase->step =
-        xl_compile_step(phase->graph, xl_batching_shape(&phase->batching), session->device);
-    if (phase->graph->training)
-        xl_emit_update(session->experiment->optimizer, &phase->step->lowering);
-    xl_plan_step(phase->step);
+xl_session xl_open_session(const xl_experiment *experiment, xl_device *device) {
+    const xl_dtype dtype = experiment->trainer->precision == XL_PRECISION_BF16 ? XL_BF16 : XL_F32;
+    return (xl_session){.arena = device->arena,
+                        .experiment = experiment,
+                        .device = device,
+                        .variables = xl_variables_new(xl_heap_new(device->arena), dtype)};
+}
+
+xl_status xl_settle_variables(xl_session *session, const xl_weights *weights) {
+    xl_lay_out_variables(session->variables);
+    return weights ? xl_plan_weights(weights, session->experiment->model, session->variables,
+                                     &session->weights)
+                   : XL_OK;
+}
+
+xl_step *xl_add_step(xl_session *session, xl_graph *graph, xl_step_shape shape) {
+    xl_step *step = xl_compile_step(graph, shape, session->device);
+    if (graph->training)
+        xl_emit_update(session->experiment->optimizer, &step->lowering);
+    xl_plan_step(step);
+    XL_PUSH(session->arena, session->steps, step);
+    return step;
+}
+
+static void compile_phase(xl_session *session, xl_phase *phase) {
+    phase->step = xl_add_step(session, phase->graph, xl_batching_shape(&phase->batching));
 }
 
 static xl_run_length run_length(const xl_trainer *trainer, const xl_batching *batching) {
@@ -55,11 +82,7 @@ static xl_run_length run_length(const xl_trainer *trainer, const xl_batching *ba
 
 xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
                              xl_session *session) {
-    const xl_dtype dtype = experiment->trainer->precision == XL_PRECISION_BF16 ? XL_BF16 : XL_F32;
-    *session = (xl_session){.arena = device->arena,
-                            .experiment = experiment,
-                            .device = device,
-                            .variables = xl_variables_new(xl_heap_new(device->arena), dtype)};
+    *session = xl_open_session(experiment, device);
     session->variables->frozen_globs = experiment->freeze.items;
     session->variables->frozen_glob_count = experiment->freeze.count;
     XL_TRY(build_phase(session, experiment->datamodule->train, &session->train));
@@ -67,15 +90,21 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
         return xl_fail_option(experiment->model, NULL,
                               "has no parameters to train: add a layer such as Linear");
     XL_TRY(xl_check_freeze(experiment, session->variables));
-    if (experiment->weights)
-        XL_TRY(xl_plan_weights(experiment->weights, experiment->model, session->variables,
-                               &session->weights));
-    xl_lay_out_variables(session->variables);
+    XL_TRY(xl_settle_variables(session, experiment->weights));
     compile_phase(session, &session->train);
     session->length = run_length(experiment->trainer, &session->train.batching);
     if (!experiment->datamodule->val)
         return XL_OK;
     XL_TRY(build_phase(session, experiment->datamodule->val, &session->val));
+    compile_phase(session, &session->val);
+    return XL_OK;
+}
+
+xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weights *weights,
+                                const xl_loader *loader, xl_device *device, xl_session *session) {
+    *session = xl_open_session(experiment, device);
+    XL_TRY(build_phase(session, loader, &session->val));
+    XL_TRY(xl_settle_variables(session, weights));
     compile_phase(session, &session->val);
     return XL_OK;
 }
@@ -104,8 +133,15 @@ static xl_status place_on_device(xl_session *session) {
     XL_TRY(xl_heap_allocate(session->variables->heap, session->device));
     XL_TRY(xl_initialise_variables(session->variables, session->device, session->experiment->seed));
     XL_TRY(xl_load_weights(&session->weights, session->device));
-    XL_TRY(xl_link_step(session->train.step));
-    return session->val.step ? xl_link_step(session->val.step) : XL_OK;
+    for (int i = 0; i < session->steps.count; i++)
+        XL_TRY(xl_link_step(session->steps.items[i]));
+    return XL_OK;
+}
+
+static xl_status capture_steps(const xl_session *session) {
+    for (int i = 0; i < session->steps.count; i++)
+        XL_TRY(xl_capture_step(session->steps.items[i]));
+    return XL_OK;
 }
 
 xl_status xl_load_session(xl_session *session) {
@@ -114,6 +150,11 @@ xl_status xl_load_session(xl_session *session) {
     // Ranks that share memory all measure it before any of them takes some.
     XL_TRY(xl_world_agree(check_memory(session)));
     XL_TRY(xl_world_agree(place_on_device(session)));
-    XL_TRY(xl_capture_step(session->train.step));
-    return session->val.step ? xl_capture_step(session->val.step) : XL_OK;
+    return capture_steps(session);
+}
+
+xl_status xl_load_session_alone(xl_session *session) {
+    XL_TRY(check_memory(session));
+    XL_TRY(place_on_device(session));
+    return capture_steps(session);
 }

@@ -6,7 +6,7 @@
 #include "worker/task/weights.h"
 
 typedef struct {
-    const char *name; // "train" or "val"
+    const char *name; // "train", "val" or "test"
     xl_batch batch;
     xl_batching batching;
     xl_graph *graph;
@@ -20,11 +20,24 @@ typedef struct {
     xl_variables *variables;
     xl_weights_plan weights;
     xl_phase train, val;
+    XL_LIST(xl_step *) steps; // all that were compiled
     xl_run_length length;
 } xl_session;
 
 // Reads the data, checks shapes and compiles the steps. Takes no device memory; not collective.
 xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
                              xl_session *session);
+// The same for one loader's evaluation alone, which becomes `val`.
+xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weights *weights,
+                                const xl_loader *loader, xl_device *device, xl_session *session);
+
+// For other graphs: open the session, build them all, settle its variables, then compile each.
+xl_session xl_open_session(const xl_experiment *experiment, xl_device *device);
+// `weights` may be NULL.
+xl_status xl_settle_variables(xl_session *session, const xl_weights *weights);
+xl_step *xl_add_step(xl_session *session, xl_graph *graph, xl_step_shape shape);
+
 // Collective. Takes the memory, sets the initial weights and connects the ranks.
 xl_status xl_load_session(xl_session *session);
+// The same for a rank that works by itself.
+xl_status xl_load_session_alone(xl_session *session);

@@ -25,6 +25,13 @@ uint64_t xl_weights_fingerprint(const xl_weights_plan *plan) {
     return hash;
 }
 
+bool xl_all_finite(const float *values, int64_t count) {
+    int bad = 0;
+    for (int64_t i = 0; i < count; i++)
+        bad |= !isfinite(values[i]);
+    return !bad;
+}
+
 typedef struct {
     const xl_weights *source;
     float *halves; // the value of each F16
@@ -54,10 +61,7 @@ static bool convert_block(const loader *self, const xl_array *saved, int64_t beg
         CONVERT(double, (float)stored)
     else
         CONVERT(float, stored)
-    int bad = 0;
-    for (int64_t i = begin; i < end; i++)
-        bad |= !isfinite(values[i]);
-    return !bad;
+    return xl_all_finite(values + begin, end - begin);
 }
 
 static xl_status convert(const loader *self, const xl_named_array *saved, float *values) {

@@ -1,0 +1,31 @@
+// `explaunch predict`. Rank 0 does the work, so the result is the same at any rank count.
+#include "collectives/world.h"
+#include "launcher/run_command.h"
+
+typedef struct {
+    xl_run_command command;
+    const char *output;
+} flags;
+
+static const xl_option options[] = {
+    XL_COMMAND_FLAG("--output", xl_path_option, flags, output,
+                    "A .npy file that gets the model's raw outputs, instead of the JSON lines"),
+    XL_CHECKPOINT_FLAG,
+    {0},
+};
+
+const xl_component xl_predict_flags = {
+    .name = "predict",
+    .help = "explaunch predict RUN FILE.npy ... [key=value ...] prints a JSON line for each sample",
+    .size = sizeof(flags),
+    .options = options};
+
+xl_status xl_command_predict(const xl_invocation *invocation) {
+    const xl_run_command *command = NULL;
+    xl_trained_model model;
+    XL_TRY(xl_read_run_command(invocation, &xl_predict_flags, true, &command));
+    XL_TRY(xl_open_trained_model(invocation, command, false, &model));
+    const char *output = ((const flags *)command)->output;
+    return xl_world_agree(xl_world()->rank == 0 ? xl_predict(&model, command->files, output)
+                                                : XL_OK);
+}

@@ -1,0 +1,152 @@
+// From RUN, a run folder or a config, to the settings and weights that it stands for.
+#include <stdlib.h>
+
+#include "collectives/world.h"
+#include "launcher/run_command.h"
+#include "worker/task/identity.h"
+
+// Settings that a user may well change to evaluate a run, although they are part of its identity.
+static bool is_for_evaluation(const char *override) {
+    static const char *const prefixes[] = {"datamodule.val", "trainer.precision"};
+    for (int i = 0; i < XL_COUNT_OF(prefixes); i++)
+        if (strncmp(override, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static xl_status configure(const xl_invocation *invocation, const char *config, xl_texts overrides,
+                           const xl_experiment **experiment) {
+    const char **arguments = XL_NEW_ARRAY(invocation->arena, const char *, overrides.count + 2);
+    arguments[0] = config;
+    for (int i = 0; i < overrides.count; i++)
+        arguments[i + 1] = overrides.items[i];
+    xl_invocation plain = *invocation;
+    plain.arguments = (char *const *)arguments;
+    return xl_share_experiment(&plain, experiment);
+}
+
+// Collective, so that all ranks take the same branch.
+static xl_status exists_for_rank_0(xl_arena *arena, const char *path, bool *exists) {
+    *exists = xl_world()->rank == 0 && xl_file_exists(path);
+    xl_bytes answer = {(const uint8_t *)exists, sizeof *exists};
+    XL_TRY(xl_world_broadcast(arena, &answer));
+    *exists = answer.data[0];
+    return XL_OK;
+}
+
+// Sets the folder's path if the experiment has a run, finished or not, or else `changes` if its
+// folder holds another. That takes reading its data.
+static xl_status find_run(const xl_experiment *experiment, xl_device *device, xl_run_folder *folder,
+                          const char **changes) {
+    xl_arena *arena = folder->arena;
+    const char *home = experiment->output_dir;
+    bool exists = false;
+    XL_TRY(exists_for_rank_0(arena, home ? home : xl_folder_of_runs(arena, experiment), &exists));
+    if (!exists)
+        return XL_OK;
+    xl_session session;
+    json_t *identity = NULL;
+    XL_TRY(xl_world_agree(xl_compile_session(experiment, device, &session)));
+    XL_TRY(xl_identify_run(&session, &identity));
+    xl_run_folder usual = xl_usual_run_folder(arena, experiment, identity);
+    XL_TRY(exists_for_rank_0(arena, xl_run_file(&usual, "run.json"), &exists));
+    if (!exists)
+        return XL_OK;
+    XL_TRY(xl_world_agree(xl_read_run_status(&usual)));
+    *changes = xl_identity_changes(arena, usual.identity, identity);
+    if (!**changes)
+        *folder = usual;
+    return XL_OK;
+}
+
+static xl_status find_run_of_config(const xl_invocation *invocation, const xl_run_command *command,
+                                    const xl_trained_model *model, xl_run_folder *folder) {
+    const char *changes = "";
+    XL_TRY(find_run(model->experiment, model->device, folder, &changes));
+    xl_texts kept = {0};
+    for (int i = 0; i < command->overrides.count; i++)
+        if (!is_for_evaluation(command->overrides.items[i]))
+            XL_PUSH(invocation->arena, kept, command->overrides.items[i]);
+    if (!folder->path && kept.count < command->overrides.count) {
+        const xl_experiment *as_trained = NULL;
+        XL_TRY(configure(invocation, command->run, kept, &as_trained));
+        XL_TRY(find_run(as_trained, model->device, folder, &changes));
+    }
+    if (*changes)
+        return xl_world_fail_together(
+            xl_fail_option(model->experiment, "output_dir",
+                           "%s holds another experiment: to use it all the same, name the folder "
+                           "instead of the config. The differences:%s",
+                           model->experiment->output_dir, changes));
+    return XL_OK;
+}
+
+static bool names_file(const xl_run_command *command) {
+    return command->checkpoint && strcmp(command->checkpoint, "last") != 0;
+}
+
+static xl_status use_path(xl_arena *arena, const char *path, const char *source,
+                          xl_trained_model *model) {
+    return xl_configure_weights(arena, xl_node_scalar(arena, path, (xl_origin){source}), "",
+                                &model->weights);
+}
+
+static xl_status choose_weights(const xl_run_command *command, const xl_run_folder *folder,
+                                xl_trained_model *model) {
+    xl_arena *arena = folder->arena;
+    if (folder->path)
+        XL_TRY(xl_load_input_record(folder, model->experiment, &model->inputs));
+    if (names_file(command)) {
+        model->checkpoint = "file";
+        return use_path(arena, command->checkpoint, "--checkpoint", model);
+    }
+    if (folder->finished) {
+        model->checkpoint = "last";
+        return use_path(arena, xl_run_file(folder, "model.safetensors"), command->run, model);
+    }
+    if (folder->path)
+        return xl_fail(XL_BAD_INPUT,
+                       "the run in %s has not finished, so it has no weights: let it finish, or "
+                       "give --checkpoint PATH",
+                       folder->path);
+    model->checkpoint = "weights";
+    model->weights = model->experiment->weights;
+    if (command->checkpoint || !model->weights)
+        return xl_fail(XL_BAD_INPUT,
+                       "%s has no run with these settings and this data%s: train it first, or name "
+                       "a run folder such as runs/%s/latest",
+                       command->run, model->weights ? "" : ", and no `weights`",
+                       model->experiment->name);
+    return XL_OK;
+}
+
+static xl_status read_named_folder(xl_run_folder *folder) {
+    if (!xl_file_exists(xl_run_file(folder, "run.json")))
+        return xl_fail(XL_BAD_INPUT,
+                       "%s is not a run folder: name one such as runs/NAME/latest, or a config "
+                       "whose `weights` is the model",
+                       folder->path);
+    return xl_read_run_status(folder);
+}
+
+xl_status xl_open_trained_model(const xl_invocation *invocation, const xl_run_command *command,
+                                bool uses_all_ranks, xl_trained_model *model) {
+    xl_arena *arena = invocation->arena;
+    *model = (xl_trained_model){0};
+    xl_run_folder folder = {.arena = arena};
+    bool is_folder = false;
+    XL_TRY(exists_for_rank_0(arena, xl_format(arena, "%s/.", command->run), &is_folder));
+    if (is_folder) {
+        char *real = realpath(command->run, NULL); // `latest` may move on at any moment
+        xl_arena_defer(arena, free, real);
+        folder.path = real ? real : command->run;
+        XL_TRY(xl_world_agree(read_named_folder(&folder)));
+    }
+    XL_TRY(configure(invocation, is_folder ? xl_run_file(&folder, "config.yaml") : command->run,
+                     command->overrides, &model->experiment));
+    XL_TRY(xl_open_device(invocation, model->experiment->trainer, uses_all_ranks, &model->results,
+                          &model->device));
+    if (!is_folder && !names_file(command))
+        XL_TRY(find_run_of_config(invocation, command, model, &folder));
+    return xl_world_agree(choose_weights(command, &folder, model));
+}

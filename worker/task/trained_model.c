@@ -1,0 +1,52 @@
+// Evaluation, and what it shares with prediction and generation.
+#include "worker/task/trained_model.h"
+
+#include "collectives/world.h"
+#include "worker/task/fit.h"
+#include "worker/task/metric_window.h"
+
+xl_status xl_expected_inputs(const xl_trained_model *model, xl_input_record *record) {
+    *record = model->inputs;
+    if (record->stored.rank > 0)
+        return XL_OK;
+    xl_session session;
+    XL_TRY(xl_compile_session(model->experiment, model->device, &session));
+    return xl_make_input_record(&session, record);
+}
+
+xl_status xl_run_step(xl_step *step) {
+    const xl_report *report = NULL;
+    XL_TRY(xl_launch_step(step));
+    return xl_collect_step(step, &report);
+}
+
+xl_status xl_flush_results(FILE *results) {
+    if (fflush(results) != 0 || ferror(results))
+        return xl_fail_errno(XL_FAILED, "cannot write the results");
+    return XL_OK;
+}
+
+static void add_batch(void *window, int64_t batch, const xl_report *report) {
+    xl_add_to_window(window, batch, report);
+}
+
+static xl_status write_metrics(const xl_trained_model *model, xl_metric_window *window) {
+    json_t *row = xl_own_json(model->device->arena, json_object());
+    xl_close_window(window, row);
+    json_object_set_new(row, "checkpoint", json_string(model->checkpoint));
+    json_object_set_new(row, "weights", json_string(model->weights->path));
+    json_dumpf(row, model->results, 0);
+    fputc('\n', model->results);
+    return xl_flush_results(model->results);
+}
+
+xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader) {
+    xl_session session;
+    XL_TRY(xl_world_agree(
+        xl_compile_evaluation(model->experiment, model->weights, loader, model->device, &session)));
+    XL_TRY(xl_load_session(&session));
+    xl_log_weights(&session.weights);
+    xl_metric_window window = xl_open_window(session.arena, &session.val);
+    XL_TRY(xl_run_evaluation(&session.val, add_batch, &window));
+    return xl_world_agree(xl_world()->rank == 0 ? write_metrics(model, &window) : XL_OK);
+}
