@@ -12,7 +12,7 @@ static const attention_case cases[] = {
     {"one_of_everything", 1, 1, 2, 1, {1, 1}},
     {"packed", 2, 7, 7, 5, {3, 3}, .packed = true},
     {"packed_causal", 3, 37, 37, 17, {2, 2, .causal = true}, .packed = true},
-    {"whole_packs", 2, 64, 64, 32, {2, 2, .causal = true}, .packed = true},
+    {"whole_packs", 2, 128, 128, 32, {2, 2, .causal = true}, .packed = true},
     {"whole_packs_grouped", 2, 48, 48, 64, {4, 2, .causal = true}, .rotates = true},
     {"whole_packs_crossed", 2, 19, 37, 16, {2, 2}},
     {"long_causal", 1, 293, 293, 6, {1, 1, .causal = true}},

@@ -18,8 +18,9 @@ static xl_buffer *operand(const attention_op *self, xl_lowering *lowering,
     if (self->op.inputs[KEY])
         return buffers[which];
     const xl_tensor *y = self->op.output;
+    const size_t bytes = OPERANDS * xl_elements(y->shape) * xl_dtype_bytes(y->dtype);
     const size_t offset = which * y->shape.size[2] * xl_dtype_bytes(y->dtype);
-    return xl_slice(lowering->heap, buffers[QUERY], offset, buffers[QUERY]->bytes - offset);
+    return xl_slice(lowering->heap, buffers[QUERY], offset, bytes - offset);
 }
 
 static xl_buffer *input(const attention_op *self, xl_lowering *lowering, int which) {
