@@ -3,14 +3,19 @@
 PyTorch always gets the whole batch in one pass. Ranks and micro-batches must change nothing else.
 """
 
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from unittest import mock
 
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from .philox import FIRST_OP_STREAM, random_words
+
+ATTEND = nn.functional.scaled_dot_product_attention
 
 
 @dataclass
@@ -55,19 +60,38 @@ def normalise_in_groups(norm: _BatchNorm, context: BatchContext, x: Tensor) -> T
     return torch.cat(outputs)
 
 
-def drop_out(dropout: nn.Dropout, context: BatchContext, stream: int, x: Tensor) -> Tensor:
-    if not dropout.training:
-        return x
-    words = random_words(context.seed, stream, context.step, range(len(x)), x[0].numel())
-    kept = torch.from_numpy((words >> 8) / 2**24 >= dropout.p).view(x.shape)
-    return x * kept / (1 - dropout.p) if dropout.p < 1 else x * 0
+class Masks:
+    """Stands in for PyTorch's dropout during one pass. Each use takes the next stream."""
+
+    def __init__(self, context: BatchContext) -> None:
+        self.context, self.streams = context, itertools.count(FIRST_OP_STREAM)
+
+    def drop_out(self, x: Tensor, p: float, training: bool = True, inplace: bool = False) -> Tensor:
+        if not training or p == 0:
+            return x
+        seed, step = self.context.seed, self.context.step
+        words = random_words(seed, next(self.streams), step, range(len(x)), x[0].numel())
+        kept = torch.from_numpy((words >> 8) / 2**24 >= p).view(x.shape)
+        return x * kept / (1 - p) if p < 1 else x * 0
+
+    def attend(
+        self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, p: float, causal: bool
+    ) -> Tensor:
+        """Attending to the identity matrix gives the probabilities themselves."""
+        identity = torch.eye(key.shape[-2], dtype=key.dtype).expand(*key.shape[:-1], -1)
+        return self.drop_out(ATTEND(query, key, identity, mask, 0, causal), p) @ value
+
+
+def run_with_masks(forward: Callable[[Tensor], Tensor], context: BatchContext, x: Tensor) -> Tensor:
+    masks = Masks(context)
+    with mock.patch.multiple(
+        nn.functional, dropout=masks.drop_out, scaled_dot_product_attention=masks.attend
+    ):
+        return forward(x)
 
 
 def apply_batch_rules(model: nn.Module, context: BatchContext) -> None:
-    stream = FIRST_OP_STREAM
     for module in model.modules():
         if isinstance(module, _BatchNorm):
             vars(module)["forward"] = partial(normalise_in_groups, module, context)
-        elif isinstance(module, nn.Dropout) and module.p > 0:
-            vars(module)["forward"] = partial(drop_out, module, context, stream)
-            stream += 1
+    vars(model)["forward"] = partial(run_with_masks, model.forward, context)

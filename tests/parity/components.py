@@ -11,6 +11,7 @@ from .program import Config
 
 LIBRARIES = (
     torch.nn,
+    torch.nn.utils,
     torch.optim,
     torch.optim.lr_scheduler,
     torchvision.datasets,

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .batch_rules import BatchContext, apply_batch_rules
 from .data import Batch, build_loader
-from .model import build_model
+from .model import build_model, freeze
 from .optimization import Optimization
 from .program import Config, Row, Run
 from .task import FINISHES, Mean, build_task
@@ -43,6 +43,7 @@ class Reference:
         self.model = build_model(config["model"], torch.stack([sample, sample])).to(dtype)
         if weights is not None:
             self.model.load_state_dict(weights, strict=True)
+        freeze(self.model, config["freeze"] or [])
         apply_batch_rules(self.model, self.context)
         self.task = build_task(config["task"], dtype)
 
@@ -84,6 +85,8 @@ class Reference:
             self.context.step = step - 1
             unlogged.append(self.score(batch))
             rate = optimization.step(unlogged[-1]["loss"].value)
+            if optimization.norm is not None:
+                unlogged[-1]["grad_norm"] = Mean(optimization.norm, 1)
             samples += len(batch[0])
             position = {"step": step, "epoch": (step - 1) // steps_per_epoch, "samples": samples}
             if step % self.trainer["log_every_n_steps"] == 0 or step == steps:

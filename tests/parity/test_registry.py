@@ -37,9 +37,11 @@ def holds_components(value: Any) -> bool:
 
 
 def canonical(value: Any) -> Any:
-    """Evens out tuples and lists, and numbers that YAML 1.1 takes for text, such as 1e-5."""
+    """Evens out tuples, functions given by name, and numbers that YAML 1.1 takes for text."""
     if isinstance(value, list | tuple):
         return [canonical(item) for item in value]
+    if callable(value):
+        return value.__name__
     try:
         return float(value)
     except (TypeError, ValueError):
@@ -51,7 +53,8 @@ def test_defaults_are_pytorchs() -> None:
     for name in built_in_components():
         expected = library_defaults(name)
         for option, default in option_defaults(name).items():
-            if default is not None and option in expected:
+            # Samples are always [length, features], so batch_first can only be true.
+            if default is not None and option in expected and option != "batch_first":
                 ours[name, option] = canonical(default)
                 theirs[name, option] = canonical(expected[option])
     assert ours["AdamW", "weight_decay"] == 0.01
