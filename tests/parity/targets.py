@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
 
-
-def mixtures(inputs: Array, shape: tuple[int, ...]) -> Array:
+def mixtures(inputs: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     """Each target is one of its sample's inputs, plus a little of another and an offset."""
     flat = inputs.reshape(len(inputs), -1)
     places = np.arange(math.prod(shape)) % flat.shape[1]
@@ -18,7 +16,7 @@ def mixtures(inputs: Array, shape: tuple[int, ...]) -> Array:
 
 
 # From mixtures and the number of classes.
-KINDS: dict[str, Callable[[Array, int], Array]] = {
+KINDS: dict[str, Callable[[NDArray[Any], int], NDArray[Any]]] = {
     "flags": lambda values, _: values > 0.5,
     "labels": lambda values, classes: (classes / (1 + np.exp(-values))).astype(np.uint8),
     "numbers": lambda values, _: values,

@@ -8,8 +8,8 @@ static void assert_reading(const char *task_yaml, const xl_samples *training, xl
     ((const xl_task_type *)task->component)->interpret(task, training, &output, fields);
     char text[512] = "";
     json_dumpb(fields, text, sizeof text - 1, JSON_COMPACT | JSON_REAL_PRECISION(3));
-    for (char *at = text; *at; at++)
-        *at = *at == '"' ? '\'' : *at;
+    for (char *at = strchr(text, '"'); at; at = strchr(at, '"'))
+        *at = '\'';
     assert_string_equal(text, expected);
 }
 

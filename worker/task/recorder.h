@@ -10,8 +10,8 @@ typedef struct xl_recorder xl_recorder;
 xl_status xl_open_recorder(const xl_session *session, const xl_run_folder *folder, double started,
                            xl_recorder **recorder);
 // Reports come in order. `step` counts the updates before this one.
-xl_status xl_record_step(xl_recorder *recorder, int64_t step, const xl_report *report);
-void xl_record_validation_batch(xl_recorder *recorder, int64_t batch, const xl_report *report);
-xl_status xl_record_validation_end(xl_recorder *recorder);
+xl_status xl_record_step(xl_recorder *self, int64_t step, const xl_report *report);
+void xl_record_validation_batch(xl_recorder *self, int64_t batch, const xl_report *report);
+xl_status xl_record_validation_end(xl_recorder *self);
 // Makes the rows durable.
-xl_status xl_finish_recording(xl_recorder *recorder);
+xl_status xl_finish_recording(xl_recorder *self);

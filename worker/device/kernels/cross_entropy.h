@@ -22,9 +22,6 @@ typedef struct {
     float *scores;              // [rows, XL_SCORES]
     int64_t classes, stride, ignore_index;
     float smoothing;
-    // With it, each logit is exponentiated once; without it, each is read only twice. The first
-    // suits a row that stays in a cache, the second a device that waits for its memory.
-    bool stores_exponentials;
 } xl_cross_entropy_args;
 
 #ifdef XL_LANES
@@ -48,38 +45,28 @@ typedef struct {
     float choice, shift, denominator;
 } xl_softmax_row;
 
-// Shifting by the label's logit finds the denominator in the same pass as the largest logit. It
-// cannot vanish, and is left 0 where it may have overflowed or lost precision.
+// Shifting by the label's logit, which keeps the denominator from vanishing, finds that in the same
+// pass as the largest logit. Only a row where it may have overflowed needs another pass.
 XL_INLINE xl_softmax_row xl_scan_logits(const xl_cross_entropy_args *args, xl_tile tile,
-                                        int64_t row, float label_logit, bool exponentiates) {
+                                        int64_t row, float label_logit) {
+    const int64_t offset = row * args->stride;
     xl_class_choice best = xl_start_choice();
     xl_pack sum = xl_splat(0);
     XL_FOR_COLUMNS (span, tile) {
-        const xl_pack logits = xl_load_logits(tile.dtype, args->logits, row * args->stride, span);
+        const xl_pack logits = xl_load_logits(tile.dtype, args->logits, offset, span);
         best = xl_offer_classes(best, logits, span);
-        if (exponentiates)
-            sum = sum + xl_exp(logits - label_logit);
+        sum = sum + xl_exp(logits - label_logit);
     }
     const float top = xl_row_max(best.logits);
-    xl_softmax_row softmax = {xl_chosen_class(best, top), top, 0};
-    if (exponentiates && top - label_logit < 30) {
-        softmax.shift = label_logit;
-        softmax.denominator = xl_row_sum(sum);
+    const bool far_behind = top - label_logit > 30;
+    if (far_behind) {
+        sum = xl_splat(0);
+        XL_FOR_COLUMNS (span, tile)
+            sum = sum + xl_exp(xl_load_logits(tile.dtype, args->logits, offset, span) - top);
     }
+    const float choice = xl_chosen_class(best, top);
+    const xl_softmax_row softmax = {choice, far_behind ? top : label_logit, xl_row_sum(sum)};
     return softmax;
-}
-
-XL_INLINE float xl_sum_exponentials(const xl_cross_entropy_args *args, xl_tile tile, int64_t row,
-                                    float shift) {
-    xl_pack sum = xl_splat(0);
-    XL_FOR_COLUMNS (span, tile) {
-        const xl_pack exponentials =
-            xl_exp(xl_load_logits(tile.dtype, args->logits, row * args->stride, span) - shift);
-        sum = sum + exponentials;
-        if (args->stores_exponentials)
-            xl_store(tile.dtype, args->gradient, row * args->stride, span, exponentials);
-    }
-    return xl_row_sum(sum);
 }
 
 typedef struct {
@@ -104,17 +91,13 @@ XL_INLINE xl_spread_sums xl_sum_spread_target(const xl_cross_entropy_args *args,
     return sums;
 }
 
-// The label's term is a small difference of large ones, so it does not use a stored exponential.
 XL_INLINE void xl_store_logit_gradient(const xl_cross_entropy_args *args, xl_tile tile, int64_t row,
-                                       float shift, float scale, int32_t label, float label_term) {
+                                       float shift, float scale, int32_t label, float label_mass) {
     const int64_t offset = row * args->stride;
     XL_FOR_COLUMNS (span, tile) {
-        const xl_pack exponentials =
-            args->stores_exponentials
-                ? xl_load(tile.dtype, args->gradient, offset, span)
-                : xl_exp(xl_load(tile.dtype, args->logits, offset, span) - shift);
-        xl_pack gradient = xl_select(xl_class_numbers(span) == xl_splat((float)label),
-                                     xl_splat(label_term), exponentials * scale);
+        const xl_mask is_label = xl_class_numbers(span) == xl_splat((float)label);
+        xl_pack gradient = xl_exp(xl_load(tile.dtype, args->logits, offset, span) - shift) * scale -
+                           xl_zero_unless(is_label, xl_splat(label_mass));
         if (xl_spreads_target(args))
             gradient = gradient - xl_spread_target(args, row, span);
         xl_store(tile.dtype, args->gradient, offset, span, gradient);
@@ -124,12 +107,8 @@ XL_INLINE void xl_store_logit_gradient(const xl_cross_entropy_args *args, xl_til
 XL_INLINE void xl_judge_logits(const xl_cross_entropy_args *args, xl_tile tile, int64_t row,
                                int32_t label) {
     const float label_logit = xl_load_one(tile.dtype, args->logits, row * args->stride + label);
-    xl_softmax_row softmax = args->stores_exponentials
-                                 ? xl_scan_logits(args, tile, row, label_logit, false)
-                                 : xl_scan_logits(args, tile, row, label_logit, true);
+    const xl_softmax_row softmax = xl_scan_logits(args, tile, row, label_logit);
     const xl_spread_sums spread = xl_sum_spread_target(args, tile, row, softmax.shift);
-    if (softmax.denominator == 0)
-        softmax.denominator = xl_sum_exponentials(args, tile, row, softmax.shift);
 
     const float weight =
         args->class_weights && !args->probabilities ? args->class_weights[label] : 1;
@@ -146,8 +125,7 @@ XL_INLINE void xl_judge_logits(const xl_cross_entropy_args *args, xl_tile tile, 
     }
     const float scale = (label_mass + spread.mass) / softmax.denominator;
     if (args->gradient)
-        xl_store_logit_gradient(args, tile, row, softmax.shift, scale, label,
-                                expf(label_logit - softmax.shift) * scale - label_mass);
+        xl_store_logit_gradient(args, tile, row, softmax.shift, scale, label, label_mass);
 }
 
 XL_KERNEL(cross_entropy) {

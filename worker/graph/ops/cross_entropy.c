@@ -24,11 +24,10 @@ static void forward(xl_op *op, xl_lowering *lowering) {
     const xl_tensor *matrix = logits->matrix;
     xl_buffer *scores = xl_score_rows(&self->sink, lowering, logits->rows);
     self->sink.gradient = xl_gradient_buffer(lowering, matrix, matrix->buffer);
-    xl_cross_entropy_args *args = XL_EMIT(
-        lowering, cross_entropy, matrix->dtype, xl_row_grid(logits->rows, logits->classes),
-        .classes = logits->classes, .stride = logits->stride,
-        .ignore_index = settings->ignore_index, .smoothing = (float)settings->smoothing,
-        .stores_exponentials = self->sink.gradient && lowering->backend->shares_host_memory);
+    xl_cross_entropy_args *args =
+        XL_EMIT(lowering, cross_entropy, matrix->dtype, xl_row_grid(logits->rows, logits->classes),
+                .classes = logits->classes, .stride = logits->stride,
+                .ignore_index = settings->ignore_index, .smoothing = (float)settings->smoothing);
     xl_bind(lowering, &args->logits, matrix->buffer);
     xl_bind(lowering, &args->labels, settings->labels->buffer);
     xl_bind(lowering, &args->probabilities, xl_values(settings->probabilities));
