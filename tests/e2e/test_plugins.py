@@ -230,7 +230,9 @@ def test_refuses_a_plugin_whose_own_library_is_missing(workspace, prefix):
     ("override", "phrase"),
     [
         ("optimizer={_target_: Composed, idle_terms: 60}", "limit of 64 terms"),
-        ("task={_target_: Shrink, aimless: true}", "sets no objective"),
+        ("task={_target_: Shrink, fault: no_objective}", "sets no objective"),
+        ("task={_target_: Shrink, fault: late_parameter}", "gain is declared in evaluation alone"),
+        ("task={_target_: Shrink, fault: no_batch}", "takes a batch, not gain of shape [1]"),
         ("model={_target_: Gated, widht: 3}", "did you mean 'width'?"),
     ],
 )

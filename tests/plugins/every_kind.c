@@ -187,8 +187,10 @@ static const xl_optimizer_type composed_type = {
 // Lowers the mean squared output. Its metric `never` counts nothing.
 typedef struct {
     xl_object object;
-    bool aimless;
+    int fault;
 } shrink;
+
+enum { NO_FAULT, NO_OBJECTIVE, LATE_PARAMETER, NO_BATCH };
 
 static xl_status build_shrink(const void *task, xl_graph *graph, const xl_batch *batch,
                               const xl_object *model) {
@@ -199,14 +201,22 @@ static xl_status build_shrink(const void *task, xl_graph *graph, const xl_batch 
         xl_op_average(graph, "zero", xl_op_function(graph, output, XL_FUNCTION_scale, 0));
     xl_add_metric(graph, mean);
     xl_add_metric(graph, (xl_metric){.name = "never", .sum = mean.sum, .count = zero.sum});
-    if (!((const shrink *)task)->aimless)
+    const int fault = ((const shrink *)task)->fault;
+    const xl_variable gain = {.name = "gain", .shape = XL_SHAPE(1)};
+    if (fault == LATE_PARAMETER && !graph->training)
+        xl_graph_variable(graph, gain);
+    if (fault == NO_BATCH)
+        xl_op_function(graph, xl_graph_variable(graph, gain), XL_FUNCTION_exp, 0);
+    if (fault != NO_OBJECTIVE)
         xl_op_minimise(graph, xl_op_function(graph, output, XL_FUNCTION_square, 0));
     xl_add_metric(graph, graph->objective);
     return XL_OK;
 }
 
 static const xl_option shrink_options[] = {
-    XL_FLAG(shrink, aimless, "Sets no objective", .fallback = "false"),
+    XL_CHOICE(shrink, fault, "A mistake to make",
+              .words = XL_WORDS("none", "no_objective", "late_parameter", "no_batch"),
+              .fallback = "none"),
     {0},
 };
 

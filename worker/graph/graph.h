@@ -33,6 +33,7 @@ typedef struct {
     const char *name;
     size_t size;  // of the op's own struct, which starts with an xl_op
     bool is_sink; // it fills metric sums or host-visible memory, so is kept though no op reads it
+    bool needs_batch; // it treats the first dimension of its first input as the pass's rows
     // Optional. Takes over the work of `next`, the only reader of this op's output, if it can.
     bool (*absorb)(xl_op *self, const xl_op *next);
     // Emits the calls that set output->buffer.

@@ -3,14 +3,35 @@
 
 #include "worker/model/layer.h"
 
+// Ops trust their callers, but this mistake of a plugin's would give wrong numbers in silence.
+static xl_status check_batches(const xl_object *task, const xl_graph *graph, int64_t capacity) {
+    for (int i = 0; i < graph->ops.count; i++) {
+        const xl_op *op = graph->ops.items[i];
+        const xl_tensor *x = op->inputs[0];
+        if (op->type->needs_batch && (x->variable || x->shape.size[0] != capacity))
+            return xl_fail_option(task, NULL,
+                                  "the %s takes a batch, not %s of shape %s: pass that through "
+                                  "xl_op_expand first",
+                                  op->scope, x->variable ? x->variable->name : "a tensor",
+                                  xl_shape_text(x->shape).text);
+    }
+    return XL_OK;
+}
+
 xl_status xl_build_task(const xl_object *task, xl_graph *graph, const xl_batch *batch,
                         const xl_object *model) {
+    const xl_variables *variables = graph->variables;
+    const int known = variables->all.count;
     XL_TRY(((const xl_task_type *)task->component)->build(task, graph, batch, model));
+    if (known && variables->all.count > known)
+        return xl_fail_option(task, NULL,
+                              "%s is declared in evaluation alone: declare it in training too",
+                              variables->all.items[known]->name);
     if (!graph->objective_op)
         return xl_fail_option(task, NULL,
                               "%s sets no objective: it or its loss must call xl_op_minimise",
                               task->component->name);
-    return XL_OK;
+    return check_batches(task, graph, batch->capacity);
 }
 
 xl_status xl_build_model(xl_graph *graph, const xl_batch *batch, const xl_object *model,

@@ -51,8 +51,12 @@ static void forward(xl_op *op, xl_lowering *lowering) {
     xl_emit_score_sums(&self->sink, lowering, scores, rows);
 }
 
-static const xl_op_type type = {"mean", sizeof(element_loss_op), .is_sink = true,
-                                .forward = forward, .backward = xl_objective_backward};
+static const xl_op_type type = {"mean",
+                                sizeof(element_loss_op),
+                                .is_sink = true,
+                                .needs_batch = true,
+                                .forward = forward,
+                                .backward = xl_objective_backward};
 
 static const xl_sink_op *add_mean(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets,
                                   xl_element_loss_settings settings) {

@@ -77,10 +77,10 @@ static void backward(xl_op *op, xl_lowering *lowering) {
                                                 ((function_op *)op)->activation, saved->buffer));
 }
 
-const xl_op_type xl_relu_op = {"relu", sizeof(function_op), .forward = forward,
+const xl_op_type xl_relu_op = {"relu", sizeof(function_op), .needs_batch = true, .forward = forward,
                                .backward = backward};
-static const xl_op_type function_type = {"function", sizeof(function_op), .forward = forward,
-                                         .backward = backward};
+static const xl_op_type function_type = {"function", sizeof(function_op), .needs_batch = true,
+                                         .forward = forward, .backward = backward};
 
 xl_activation xl_activation_of(const xl_op *op) {
     return op->type == &function_type ? ((const function_op *)op)->activation : (xl_activation){0};
