@@ -13,6 +13,7 @@ from .program import ProgramError, initial_weights
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "full_run: trains one of configs/ to its end")
+    config.addinivalue_line("markers", "downloads: fetches published weights from Hugging Face")
     config.addinivalue_line("filterwarnings", "ignore:Using padding='same'")
     torch.set_num_threads(1)  # the models are tiny, and idle threads would spin beside explaunch
 
