@@ -101,11 +101,11 @@ xl_status xl_place_ranks(xl_arena *arena, hwloc_topology_t topology, const xl_ra
     }
     for (int rank = 0; rank < ranks; rank++) {
         int part = 0;
-        int parts = 0;
+        int parts = 1;
         for (int other = 0; other < ranks; other++) {
             const bool same = hwloc_bitmap_isequal(pools[rank], pools[other]);
             part += same && other < rank;
-            parts += same;
+            parts += same && other != rank;
         }
         split_cores(topology, pools[rank], part, parts, &placements[rank]);
     }

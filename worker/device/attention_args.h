@@ -21,7 +21,6 @@ typedef struct {
     xl_attention_shape shape;
     xl_attention_dropout dropout;
     bool backward;
-    const xl_pass *pass; // for dropout; set by the back end that needs it here
     void *query, *key, *value, *output;
     float *log_sums; // [batch, heads, query length]: the log-sum-exp of each row of scores
     void *output_gradient, *query_gradient, *key_gradient, *value_gradient;

@@ -99,6 +99,10 @@ XL_INLINE xl_pack xl_select(xl_mask mask, xl_pack chosen, xl_pack otherwise) {
     return (xl_pack)((mask & (xl_mask)chosen) | (~mask & (xl_mask)otherwise));
 }
 
+XL_INLINE xl_mask xl_is_nan(xl_pack value) {
+    return value != value; // NOLINT(misc-redundant-expression): only a NaN differs from itself
+}
+
 XL_INLINE xl_pack xl_lane_numbers(void) {
     static const float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     xl_pack pack;
@@ -125,7 +129,7 @@ XL_INLINE void xl_store(xl_dtype dtype, void *base, int64_t offset, xl_span span
         words = (xl_words) __builtin_convertvector(value, xl_mask);
     if (dtype == XL_BF16) { // as xl_to_bf16
         const xl_words rounded = words + 0x7fff + (words >> 16 & 1);
-        words = (xl_words)xl_select(value != value, xl_splat(NAN), (xl_pack)rounded) >> 16;
+        words = (xl_words)xl_select(xl_is_nan(value), xl_splat(NAN), (xl_pack)rounded) >> 16;
     }
     const int width = xl_width_of(dtype);
     xl_write_words((char *)base + (offset + span.first) * width, width, span.count, words);

@@ -20,11 +20,12 @@ xl_status xl_cuda_plan_attention(xl_cuda_device *device, xl_call *call) {
     return self->fused ? XL_OK : xl_plan_attention_products(device, call, &self->products);
 }
 
-xl_status xl_cuda_run_attention(const xl_cuda_device *device, const xl_call *call) {
+xl_status xl_cuda_run_attention(const xl_cuda_device *device, const xl_call *call,
+                                const xl_pass *pass) {
     const plan *self = call->plan;
 #ifdef XL_HAS_CUDNN_FRONTEND
     if (self->fused)
         return xl_run_fused_plan(device, self->fused, call->args);
 #endif
-    return xl_run_attention_products(device, call, self->products);
+    return xl_run_attention_products(device, call, pass, self->products);
 }

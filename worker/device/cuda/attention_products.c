@@ -6,7 +6,17 @@
 #include "worker/device/cuda/attention_products.h"
 
 #include "core/array.h"
-#include "worker/device/cuda/batched_matmul.h"
+#include "worker/device/cuda/cublas_plan.h"
+
+// What cuBLASLt may use, at the start of the workspace.
+enum { LIBRARY_WORKSPACE_BYTES = 4 << 20 };
+
+static xl_status plan_product(xl_cuda_device *device, xl_dtype dtype, xl_product_shape shape,
+                              xl_cublas_plan **plan) {
+    const xl_product_request request = {shape, dtype, XL_F32,
+                                        .workspace_limit = LIBRARY_WORKSPACE_BYTES};
+    return xl_plan_product(device, request, plan);
+}
 
 enum { PIECE_ELEMENTS = 1 << 24, MAX_MATRICES = 1 << 15, PADDING = 8, ALIGNMENT = 256 };
 
@@ -14,7 +24,7 @@ struct xl_attention_products {
     int64_t all_matrices, all_rows; // the rows are those of one matrix
     int64_t matrices, rows;         // of a piece
     int64_t keys, width;            // padded, for the tensor cores
-    xl_batched_matmul *compare_with_keys, *sum_over_keys, *sum_over_queries;
+    xl_cublas_plan *compare_with_keys, *sum_over_keys, *sum_over_queries;
     // Bytes into the workspace.
     int64_t query, key, value, output_gradient, result, key_gradient, value_gradient;
     int64_t scores, probabilities, probability_gradients, score_gradients, end;
@@ -36,7 +46,7 @@ static void lay_out(xl_attention_products *self, const xl_attention_args *args, 
     const int64_t keys = self->keys * self->width;
     const int64_t scores = self->rows * self->keys;
     const bool keeps_both = dtype != XL_F32 || (args->backward && args->dropout.probability > 0);
-    self->end = XL_BATCHED_WORKSPACE_BYTES;
+    self->end = LIBRARY_WORKSPACE_BYTES;
     self->query = take(self, queries, dtype);
     self->key = take(self, keys, dtype);
     self->value = take(self, keys, dtype);
@@ -70,21 +80,22 @@ xl_status xl_plan_attention_products(xl_cuda_device *device, const xl_call *call
     lay_out(self, args, call->dtype);
     device->workspace_bytes = xl_max((int64_t)device->workspace_bytes, self->end);
 
-    XL_TRY(xl_plan_batched_matmul(device, call->dtype,
-                                  (xl_batched_shape){count, rows, keys, width, .transpose_b = true},
-                                  &self->compare_with_keys));
+    XL_TRY(plan_product(device, call->dtype,
+                        (xl_product_shape){count, rows, keys, width, .transpose_b = true},
+                        &self->compare_with_keys));
     if (args->backward)
-        XL_TRY(xl_plan_batched_matmul(
-            device, call->dtype, (xl_batched_shape){count, keys, width, rows, .transpose_a = true},
-            &self->sum_over_queries));
-    return xl_plan_batched_matmul(device, call->dtype, (xl_batched_shape){count, rows, width, keys},
-                                  &self->sum_over_keys);
+        XL_TRY(plan_product(device, call->dtype,
+                            (xl_product_shape){count, keys, width, rows, .transpose_a = true},
+                            &self->sum_over_queries));
+    return plan_product(device, call->dtype, (xl_product_shape){count, rows, width, keys},
+                        &self->sum_over_keys);
 }
 
 typedef struct {
     const xl_cuda_device *device;
     const xl_attention_products *plan;
     const xl_attention_args *args;
+    const xl_pass *pass;
     xl_dtype dtype;
     int64_t first_matrix, matrices; // that exist
     int64_t first_row, rows;        // that exist, through all matrices
@@ -132,10 +143,9 @@ static xl_status copy_queries(const piece *self, xl_kernel kernel, void *tensor,
                               NULL);
 }
 
-static xl_status multiply(const piece *self, const xl_batched_matmul *product, int64_t a, int64_t b,
+static xl_status multiply(const piece *self, const xl_cublas_plan *product, int64_t a, int64_t b,
                           int64_t c, bool accumulate) {
-    return xl_run_batched_matmul(self->device, product, at(self, a), at(self, b), at(self, c),
-                                 accumulate);
+    return xl_run_product(self->device, product, at(self, a), at(self, b), at(self, c), accumulate);
 }
 
 static xl_status run_softmax(const piece *self, xl_kernel kernel) {
@@ -149,7 +159,7 @@ static xl_status run_softmax(const piece *self, xl_kernel kernel) {
     args.first_row = self->first_row;
     return xl_cuda_run_kernel(self->device, kernel, &args,
                               (xl_grid){self->rows, plan->keys, .whole_rows = true}, self->dtype,
-                              self->args->pass);
+                              self->pass);
 }
 
 static xl_status run_piece(const piece *self, bool continues_matrix) {
@@ -181,9 +191,9 @@ static xl_status run_piece(const piece *self, bool continues_matrix) {
 }
 
 xl_status xl_run_attention_products(const xl_cuda_device *device, const xl_call *call,
-                                    const xl_attention_products *plan) {
+                                    const xl_pass *pass, const xl_attention_products *plan) {
     const xl_attention_args *args = call->args;
-    piece self = {device, plan, args, call->dtype};
+    piece self = {device, plan, args, pass, call->dtype};
     for (; self.first_matrix < plan->all_matrices; self.first_matrix += plan->matrices) {
         self.matrices = xl_min(plan->matrices, plan->all_matrices - self.first_matrix);
         XL_TRY(copy_keys(&self, XL_KERNEL_split_heads, args->key, plan->key));

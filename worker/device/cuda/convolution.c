@@ -88,7 +88,8 @@ xl_status xl_cuda_plan_convolution(xl_cuda_device *device, xl_call *call) {
     return XL_OK;
 }
 
-xl_status xl_cuda_run_convolution(const xl_cuda_device *device, const xl_call *call) {
+xl_status xl_cuda_run_convolution(const xl_cuda_device *device, const xl_call *call,
+                                  const xl_pass *pass) {
     const xl_convolution_args *args = call->args;
     const xl_convolution_tensors layouts = xl_describe_convolution(&args->shape);
     void *addresses[TENSORS] = {args->input, args->weight, args->output};

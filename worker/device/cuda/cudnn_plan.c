@@ -19,6 +19,15 @@ static void destroy_handle(void *handle) {
     cudnnDestroy(handle);
 }
 
+xl_status xl_start_cudnn(xl_cuda_device *device) {
+    if (device->cudnn)
+        return XL_OK;
+    CUDNN(cudnnCreate(&device->cudnn));
+    xl_arena_defer(device->device.arena, destroy_handle, device->cudnn);
+    CUDNN(cudnnSetStream(device->cudnn, device->stream));
+    return XL_OK;
+}
+
 static xl_status create(xl_arena *arena, cudnnBackendDescriptorType_t type,
                         cudnnBackendDescriptor_t *descriptor) {
     CUDNN(cudnnBackendCreateDescriptor(type, descriptor));
@@ -123,11 +132,7 @@ static xl_status try_heuristic(const xl_cuda_device *device, cudnnBackendDescrip
 xl_status xl_cudnn_choose(xl_cuda_device *device, cudnnBackendDescriptor_t operation,
                           xl_dtype dtype, xl_cudnn_plan *plan) {
     xl_arena *arena = device->device.arena;
-    if (!device->cudnn) {
-        CUDNN(cudnnCreate(&device->cudnn));
-        xl_arena_defer(arena, destroy_handle, device->cudnn);
-        CUDNN(cudnnSetStream(device->cudnn, device->stream));
-    }
+    XL_TRY(xl_start_cudnn(device));
     const xl_cudnn_attribute attributes[] = {
         XL_CUDNN_DESCRIPTOR(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation),
         {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &device->cudnn},

@@ -3,6 +3,9 @@
 
 #include "worker/device/cuda/device.h"
 
+// Makes the device's handle, unless it has one.
+xl_status xl_start_cudnn(xl_cuda_device *device);
+
 typedef struct {
     cudnnBackendAttributeName_t name;
     cudnnBackendAttributeType_t type;

@@ -22,7 +22,8 @@ xl_status xl_cuda_run_kernel(const xl_cuda_device *device, xl_kernel kernel, con
 xl_status xl_cuda_run_epilogue(const xl_cuda_device *device, xl_epilogue epilogue, void *product,
                                int64_t rows, int64_t width, xl_dtype dtype);
 
-#define XL_DECLARE_CUDA_ROUTINE(name)                                     \
-    xl_status xl_cuda_plan_##name(xl_cuda_device *device, xl_call *call); \
-    xl_status xl_cuda_run_##name(const xl_cuda_device *device, const xl_call *call);
+#define XL_DECLARE_CUDA_ROUTINE(name)                                               \
+    xl_status xl_cuda_plan_##name(xl_cuda_device *device, xl_call *call);           \
+    xl_status xl_cuda_run_##name(const xl_cuda_device *device, const xl_call *call, \
+                                 const xl_pass *pass);
 XL_ROUTINES(XL_DECLARE_CUDA_ROUTINE)

@@ -14,7 +14,7 @@ struct xl_executable {
 #define LIST_ROUTINE(name) {xl_cuda_plan_##name, xl_cuda_run_##name},
 static const struct {
     xl_status (*plan)(xl_cuda_device *device, xl_call *call);
-    xl_status (*run)(const xl_cuda_device *device, const xl_call *call);
+    xl_status (*run)(const xl_cuda_device *device, const xl_call *call, const xl_pass *pass);
 } routines[] = {XL_ROUTINES(LIST_ROUTINE)};
 
 static xl_status plan_routine(void *device, xl_call *call) {
@@ -49,11 +49,9 @@ xl_status xl_cuda_prepare(xl_device *device, xl_program *program, xl_executable 
 
 static xl_status issue(void *context, const xl_call *call, const xl_pass *pass) {
     const xl_cuda_device *device = ((const xl_executable *)context)->device;
-    if (call->kind == XL_CALL_ROUTINE && call->id == XL_ROUTINE_attention)
-        ((xl_attention_args *)call->args)->pass = pass; // the one routine that draws numbers
     const xl_status status =
         call->kind == XL_CALL_ROUTINE
-            ? routines[call->id].run(device, call)
+            ? routines[call->id].run(device, call, pass)
             : xl_cuda_run_kernel(device, call->id, call->args, call->grid, call->dtype, pass);
     return status == XL_OK ? XL_OK : xl_fail(status, "%s: %s", call->scope, xl_error_message());
 }

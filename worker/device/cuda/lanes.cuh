@@ -53,6 +53,10 @@ XL_INLINE xl_pack xl_select(xl_mask mask, xl_pack chosen, xl_pack otherwise) {
     XL_RETURN_LANES(xl_pack, mask[lane] ? chosen[lane] : otherwise[lane]);
 }
 
+XL_INLINE xl_mask xl_is_nan(xl_pack value) {
+    return value != value;
+}
+
 XL_INLINE xl_pack xl_lane_numbers() {
     XL_RETURN_LANES(xl_pack, (float)lane);
 }

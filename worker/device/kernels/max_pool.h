@@ -42,8 +42,8 @@ typedef struct {
 XL_INLINE xl_pixel xl_locate(int64_t row, xl_divisor height, xl_divisor width) {
     const int32_t line = xl_divide(row, width);
     const int32_t sample = xl_divide(line, height);
-    const xl_pixel pixel = {sample, (int32_t)(line - sample * height.value),
-                            (int32_t)(row - line * width.value)};
+    const xl_pixel pixel = {sample, line - sample * (int32_t)height.value,
+                            (int32_t)(row - (int64_t)line * width.value)};
     return pixel;
 }
 
@@ -88,7 +88,7 @@ XL_KERNEL(max_pool) {
                     picked = xl_select(better, x, picked);
                     winner = xl_select(better, xl_splat((float)(i * across->extent + j)), winner);
                     best = xl_select(better, value, best);
-                    best = xl_select(value != value, value, best); // a NaN must be noticed
+                    best = xl_select(xl_is_nan(value), value, best); // a NaN must be noticed
                 }
             best = args->relu ? xl_relu(best) : best;
             xl_store(tile.dtype, args->y, row * channels, span, spare ? xl_splat(0) : best);

@@ -2,6 +2,7 @@
 #include "worker/device/cuda/fused/plans.h"
 
 #include "core/log.h"
+#include "worker/device/cuda/cudnn_plan.h"
 #include "worker/device/cuda/fused/frontend.h"
 
 // One for each shape, whatever the number of layers: cuDNN takes up to a second to build one.
@@ -22,22 +23,6 @@ static void forget(void *resource) {
         link = &(*link)->earlier;
     xl_destroy_fused_attention((*link)->graph);
     *link = (*link)->earlier;
-}
-
-static void destroy_handle(void *handle) {
-    cudnnDestroy(handle);
-}
-
-static xl_status start_cudnn(xl_cuda_device *device) {
-    if (device->cudnn)
-        return XL_OK;
-    cudnnStatus_t status = cudnnCreate(&device->cudnn);
-    if (status == CUDNN_STATUS_SUCCESS) {
-        xl_arena_defer(device->device.arena, destroy_handle, device->cudnn);
-        status = cudnnSetStream(device->cudnn, device->stream);
-    }
-    return status ? xl_fail(XL_FAILED, "cannot start cuDNN: %s", cudnnGetErrorString(status))
-                  : XL_OK;
 }
 
 // The deterministic backward pass keeps its samples' attention matrices in the workspace.
@@ -95,7 +80,7 @@ xl_status xl_find_fused_plan(xl_cuda_device *device, const xl_attention_args *ar
                      is_same_shape(&self->shape, &args->shape)))
         self = self->earlier;
     if (!self) {
-        XL_TRY(start_cudnn(device));
+        XL_TRY(xl_start_cudnn(device));
         self = XL_NEW(device->device.arena, xl_fused_plan);
         *self = (xl_fused_plan){latest_plan, device, args->shape, args->backward};
         latest_plan = self;
