@@ -1,6 +1,6 @@
 // Rows of op_cases.c: functions, norms, containers, transformers, freezing and recomputation.
 // clang-format off
-#define PIXELS(name, channels) NODE(name, Conv2d, inputs: input, out_channels: channels, kernel_size: 1)
+#define PIXELS(name, ...) NODE(name, Conv2d, inputs: input, kernel_size: 1, out_channels: __VA_ARGS__)
 #define IDS(count) .source = ID_DATASET, .vocabulary = (count)
 #define LANGUAGE .task = "LanguageModeling", .targets = NEXT_TOKENS
 #define FROZEN(...) .frozen = XL_WORDS(__VA_ARGS__)
