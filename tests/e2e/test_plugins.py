@@ -1,5 +1,6 @@
 """Plugins, built as a user builds them: with the installed header, for the installed program."""
 
+import json
 import shutil
 import subprocess
 
@@ -136,6 +137,19 @@ def test_example_loss_serves_a_built_in_task(workspace, example):
         f"model={linear(1)}",
     )
     assert run.column("val/loss") == pytest.approx(run.column("val/mae"), rel=1e-5)
+
+
+def test_finished_run_brings_its_plugins(workspace, example):
+    model = f"model={linear(FEATURES)}"
+    run = workspace.train(f"plugins={example}", "task={_target_: Autoencoder, noise: 0.5}", model)
+    metrics = json.loads(workspace.run("eval", run.folder).succeeded().stdout)
+    assert metrics["val/psnr"] == pytest.approx(run.column("val/psnr")[-1])
+    workspace.run("predict", run.folder, "val_x.npy", "--output", "y.npy").succeeded()
+    expected = np.load(workspace.path / "val_x.npy") @ run.weights["weight"].T + run.weights["bias"]
+    assert np.load(workspace.path / "y.npy") == pytest.approx(expected, abs=1e-5)
+    assert (
+        len(workspace.run("predict", run.folder, "val_x.npy").succeeded().stdout.splitlines()) == 21
+    )
 
 
 def test_help_shows_plugins(workspace, example, every_kind):
