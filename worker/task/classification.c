@@ -62,6 +62,8 @@ static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
                        const xl_object *model) {
     const classification *self = task;
     xl_comparison comparison = {.class_dimension = 1};
+    graph->wanted_outputs =
+        self->classes.count ? self->classes.count : xl_count_classes(self->loss, &batch->samples);
     XL_TRY(xl_build_model(graph, batch, model, &comparison.output));
     XL_TRY(check_output(self, batch, model, &comparison));
     xl_tensor *logits = comparison.output;

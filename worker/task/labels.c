@@ -12,6 +12,28 @@ xl_shape xl_label_shape(const xl_comparison *comparison) {
     return shape;
 }
 
+static int64_t ignore_index_of(const xl_object *loss) {
+    const xl_loss_type *type = xl_type_of_loss(loss);
+    return type->ignore_index ? type->ignore_index(loss) : XL_DEFAULT_IGNORE_INDEX;
+}
+
+int64_t xl_count_classes(const xl_object *loss, const xl_samples *samples) {
+    const xl_array *targets = &samples->targets;
+    const int64_t width = xl_elements_from(targets->shape, 1);
+    if (!targets->data || targets->shape.rank > 2)
+        return 0;
+    if (width > 1 || xl_type_of_loss(loss)->targets != XL_CLASS_TARGETS)
+        return width;
+    const double ignored = (double)ignore_index_of(loss);
+    int64_t classes = xl_max(samples->classes.count, 1);
+    for (int64_t i = 0; i < xl_elements(targets->shape); i++) {
+        const double label = xl_array_value(targets, i);
+        if (label != ignored && label >= 0 && label < XL_MAX_CLASSES) // others are refused later
+            classes = xl_max(classes, (int64_t)label + 1);
+    }
+    return classes;
+}
+
 xl_status xl_add_class_targets(const xl_object *loss, xl_graph *graph, const xl_batch *batch,
                                xl_comparison *comparison) {
     const xl_shape output = comparison->output->shape;
@@ -19,9 +41,7 @@ xl_status xl_add_class_targets(const xl_object *loss, xl_graph *graph, const xl_
     if (classes > XL_MAX_CLASSES)
         return xl_fail_option(loss, NULL, "the model has %" PRId64 " outputs, past the limit of %d",
                               classes, XL_MAX_CLASSES);
-    const xl_loss_type *type = xl_type_of_loss(loss);
-    comparison->ignore_index =
-        type->ignore_index ? type->ignore_index(loss) : XL_DEFAULT_IGNORE_INDEX;
+    comparison->ignore_index = ignore_index_of(loss);
     const xl_shape labels = xl_label_shape(comparison);
     if (xl_targets_fit(batch, labels))
         return xl_batch_labels(batch, graph, classes, comparison->ignore_index,

@@ -11,6 +11,10 @@ xl_shape xl_label_shape(const xl_comparison *comparison);
 xl_status xl_add_class_targets(const xl_object *loss, xl_graph *graph, const xl_batch *batch,
                                xl_comparison *comparison);
 
+// The outputs that a model needs for the dataset's targets: one past the largest label, or the
+// length of each sample's list of targets. 0 if the targets do not say.
+int64_t xl_count_classes(const xl_object *loss, const xl_samples *samples);
+
 typedef struct {
     int64_t label;
     double probability;

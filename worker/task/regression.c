@@ -43,6 +43,8 @@ static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
                        const xl_object *model) {
     const xl_object *loss = ((const regression *)task)->loss;
     xl_comparison comparison = {0};
+    const xl_shape targets = batch->samples.targets.shape;
+    graph->wanted_outputs = targets.rank <= 2 ? xl_elements_from(targets, 1) : 0;
     XL_TRY(xl_build_model(graph, batch, model, &comparison.output));
     const xl_shape shape = comparison.output->shape;
     XL_TRY(xl_batch_targets(batch, graph, shape, &comparison.targets));
