@@ -64,8 +64,8 @@ static json_t *describe_choice(const xl_option *option, const void *field) {
 
 static bool in_range(const char *range, long double value) {
     char *end = NULL;
-    const long double low = strtold(range + 1, &end);
-    const long double high = strtold(end + 1, &end);
+    const double low = strtod(range + 1, &end);
+    const double high = strtod(end + 1, &end);
     return (range[0] == '[' ? value >= low : value > low) &&
            (*end == ']' ? value <= high : value < high);
 }

@@ -34,7 +34,8 @@ def test_help_shows_defaults_and_suggests_a_name(workspace):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
 def test_resolved_example_resolves_to_itself(workspace, path):
-    resolved = workspace.run("config", path).succeeded().stdout
+    workspace.config.write_text(path.read_text().replace("???", "given"))
+    resolved = workspace.run("config", workspace.config).succeeded().stdout
     workspace.config.write_text(resolved)
     assert workspace.run("config", workspace.config).succeeded().stdout == resolved
 

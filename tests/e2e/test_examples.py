@@ -14,7 +14,7 @@ SHORT = ["datamodule.train.batch_size=16", "trainer.max_steps=40", "trainer.max_
 SMALL = {
     "mlp": [],
     "cnn": ["datamodule.val=null"],
-    "vit": ["datamodule.val=null"],
+    "vit": ["datamodule.val=null", "datamodule.train.batch_size=128"],
     "gpt-small": [*TEXT, "datamodule.train.batch_size=4"],
     "llama": [*TEXT, "datamodule.train.batch_size=4"],
     "regression": [f"{DATA}.inputs=table.npy", f"{DATA}.targets=sums.npy"],

@@ -137,7 +137,10 @@ def test_patches_must_tile_the_image(workspace):
     "change, phrase",
     [
         ("lr_scheduler.milestones=[2, 4]", "2 schedulers need 1"),
-        ("lr_scheduler.schedulers.1={_target_: LinearLR, interval: epoch}", "differs from the outer"),
+        (
+            "lr_scheduler.schedulers.1={_target_: LinearLR, interval: epoch}",
+            "differs from the outer",
+        ),
         ("lr_scheduler=LinearLR", "steps or epochs"),
         ("clip_grad={_target_: clip_grad_norm_, max_norm: 0}", "out of range"),
     ],
@@ -147,7 +150,10 @@ def test_bad_schedule_or_clipping(workspace, change, phrase):
 
 
 def test_sequence_within_a_sequence_is_like_a_flat_one(workspace):
-    flat = ("lr_scheduler.milestones=[2, 6]", "lr_scheduler.schedulers=[LinearLR, CosineAnnealingLR, CosineAnnealingLR]")
+    flat = (
+        "lr_scheduler.milestones=[2, 6]",
+        "lr_scheduler.schedulers=[LinearLR, CosineAnnealingLR, CosineAnnealingLR]",
+    )
     rates = workspace.train(SCHEDULE).column("train/lr")
     assert rates == workspace.train(SCHEDULE, *flat).column("train/lr")
     assert rates[2] == rates[6] == 0.1 > rates[5]
@@ -160,7 +166,11 @@ def test_saved_config_is_the_same_run(workspace):
         "a: {_target_: Multiply, inputs: [gain, 1, no, input]}, "
         f"norm: {repeat(2, 'RMSNorm')}"
     )
-    settings = (layers(graph(nodes)), SCHEDULE, "clip_grad={_target_: clip_grad_norm_, max_norm: 1}")
+    settings = (
+        layers(graph(nodes)),
+        SCHEDULE,
+        "clip_grad={_target_: clip_grad_norm_, max_norm: 1}",
+    )
     workspace.launch(*settings).succeeded()
     (folder,) = workspace.run_folders()
     saved = folder / "config.yaml"

@@ -8,7 +8,10 @@
 #include "core/dtype.h"
 #include "worker/device/attention_args.h"
 
-#define XL_ROUTINES(X) X(matmul) X(convolution) X(attention)
+#define XL_ROUTINES(X) \
+    X(matmul)          \
+    X(convolution)     \
+    X(attention)
 
 #define XL_ROUTINE_ID(name) XL_ROUTINE_##name,
 typedef enum { XL_ROUTINES(XL_ROUTINE_ID) XL_ROUTINE_COUNT } xl_routine;

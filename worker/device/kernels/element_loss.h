@@ -4,7 +4,12 @@
 #include "worker/device/kernels/helpers.h"
 
 // X(name) stands for XL_FORMULA_<name> and the function xl_<name>_formula.
-#define XL_LOSS_FORMULAS(X) X(identity) X(squared) X(absolute) X(huber) X(logistic)
+#define XL_LOSS_FORMULAS(X) \
+    X(identity)             \
+    X(squared)              \
+    X(absolute)             \
+    X(huber)                \
+    X(logistic)
 
 #define XL_FORMULA_ID(name) XL_FORMULA_##name,
 typedef enum { XL_LOSS_FORMULAS(XL_FORMULA_ID) } xl_loss_formula;

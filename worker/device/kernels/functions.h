@@ -5,12 +5,21 @@
 
 // Plugin API:
 
-#define XL_FUNCTIONS(X)                                                                     \
-    X(relu)                                                                                 \
-    X(leaky_relu)                                                                           \
-    X(gelu)                                                                                 \
-    X(gelu_tanh) X(silu) X(tanh) X(sigmoid) X(square) X(abs) X(sqrt) X(exp) X(log) X(scale) \
-        X(shift)
+#define XL_FUNCTIONS(X) \
+    X(relu)             \
+    X(leaky_relu)       \
+    X(gelu)             \
+    X(gelu_tanh)        \
+    X(silu)             \
+    X(tanh)             \
+    X(sigmoid)          \
+    X(square)           \
+    X(abs)              \
+    X(sqrt)             \
+    X(exp)              \
+    X(log)              \
+    X(scale)            \
+    X(shift)
 
 #define XL_FUNCTION_ID(name) XL_FUNCTION_##name,
 typedef enum { XL_NO_FUNCTION, XL_FUNCTIONS(XL_FUNCTION_ID) XL_FUNCTION_COUNT } xl_function;
