@@ -7,9 +7,13 @@
 
 // Settings that a user may well change to evaluate a run, although they are part of its identity.
 static bool is_for_evaluation(const char *override) {
-    static const char *const prefixes[] = {"datamodule.val", "trainer.precision"};
-    for (int i = 0; i < XL_COUNT_OF(prefixes); i++)
-        if (strncmp(override, prefixes[i], strlen(prefixes[i])) == 0)
+    return xl_has_prefix(override, "datamodule.val") ||
+           xl_has_prefix(override, "trainer.precision");
+}
+
+static bool changes_model(xl_texts overrides) {
+    for (int i = 0; i < overrides.count; i++)
+        if (xl_has_prefix(overrides.items[i], "model"))
             return true;
     return false;
 }
@@ -102,7 +106,9 @@ static xl_status choose_weights(const xl_run_command *command, const xl_run_fold
     }
     if (folder->finished) {
         model->checkpoint = "last";
-        return use_path(arena, xl_run_file(folder, "model.safetensors"), command->run, model);
+        XL_TRY(use_path(arena, xl_run_file(folder, "model.safetensors"), command->run, model));
+        ((xl_weights *)model->weights)->may_have_extra = !changes_model(command->overrides);
+        return XL_OK;
     }
     if (folder->path)
         return xl_fail(XL_BAD_INPUT,

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from samples import CLASSES, layers, linear, make_split, save_split
+from samples import CLASSES, layers, linear, make_mnist, make_split, save_split
 
 
 def evaluate(workspace, *arguments, **options):
@@ -89,6 +89,7 @@ def test_a_config_stands_for_its_run_or_its_weights(workspace, ranks):
         (["eval", "run0", "--checkpoint", "best"], "do not keep `best`"),
         (["eval", "run0", "--checkpoint", "absent"], "cannot open"),
         (["eval", "run0", "model.layers.0.out_features=4"], "misshapen: 0.weight"),
+        (["eval", "run0", f"model.layers=[{linear(11)}]"], "extra: 2.weight"),
         (["predict", "run0"], "the files to predict"),
         (["predict", "run0", "config.yaml"], "not a .npy file"),
         (["predict", "run0", "val_y.npy"], "has shape [21], but the run's samples have shape [6]"),
@@ -160,3 +161,28 @@ def test_fields_come_out_in_pytorch_order(training):
     assert np.allclose(predict(training, run, fields), expected, atol=1e-5)
     first = training.run("predict", run.folder, "new.npy").succeeded().stdout.splitlines()[0]
     assert np.allclose(json.loads(first)["values"], expected[0], atol=1e-5)
+
+
+def test_inferred_classes_come_from_the_training_data(workspace):
+    images = np.zeros((4, 1, 4, 4), np.uint8)
+    save_split(workspace.path, "train", images, np.arange(4))
+    save_split(workspace.path, "val", images, np.zeros(4, int))
+    sizes = "image_size: 4, patch_size: 2, num_layers: 1, num_heads: 1, hidden_dim: 4, mlp_dim: 4"
+    model = f"model={{_target_: ViT, {sizes}}}"
+    run = workspace.train(model)
+    expected = metrics_of(run.rows[-1])
+    by_config = "config.yaml", *workspace.device_overrides, model, f"weights={run.folder}"
+    assert metrics_of(evaluate(workspace, *by_config)) == expected
+    (workspace.path / "train_y.npy").unlink()
+    assert metrics_of(evaluate(workspace, run.folder)) == expected
+    assert predict(workspace, run, images[0]).shape == (1, 4)
+
+
+def test_the_datasets_class_names_stay_with_the_run(workspace):
+    images, _ = make_mnist(workspace.path / "data")
+    dataset = "datamodule.train.dataset={_target_: FashionMNIST, root: data}"
+    run = workspace.train(dataset, "datamodule.val=null", layers("Flatten"))
+    shutil.rmtree(workspace.path / "data")
+    np.save(workspace.path / "new.npy", images[0])
+    line = json.loads(workspace.run("predict", run.folder, "new.npy").succeeded().stdout)
+    assert line["name"] == ["T-shirt/top", "Trouser", "Pullover"][line["class"]]

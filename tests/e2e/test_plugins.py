@@ -256,3 +256,13 @@ def test_refuses_a_faulty_component(workspace, every_kind, override, phrase):
 
 def test_example_refuses_a_model_of_another_shape(workspace, example):
     workspace.launch(f"plugins={example}", "task=Autoencoder").failed("model", "[6] into [3]")
+
+
+def test_a_task_with_a_variable_of_its_own_evaluates_and_predicts(workspace, every_kind):
+    run = workspace.train(every_kind, "task=Shrink")
+    arguments = every_kind, "task=Shrink", f"output_dir={run.folder}", "datamodule.val.batch_size=5"
+    result = workspace.run("eval", "config.yaml", *workspace.device_overrides, *arguments)
+    printed = json.loads(result.succeeded().stdout)
+    assert printed["val/loss"] == pytest.approx(run.column("val/loss")[-1], rel=1e-5)
+    lines = workspace.run("predict", run.folder, "val_x.npy").succeeded().stdout.splitlines()
+    assert [len(json.loads(line)["values"]) for line in lines] == [CLASSES] * 21

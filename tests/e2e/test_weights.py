@@ -16,7 +16,8 @@ def save(path, tensors, edit=lambda header: None):
     header, data = {}, b""
     for name, array in tensors.items():
         offsets = [len(data), len(data) + array.nbytes]
-        header[name] = dict(dtype=DTYPES[array.dtype.name], shape=array.shape, data_offsets=offsets)
+        dtype = DTYPES[array.dtype.name]
+        header[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": offsets}
         data += array.tobytes()
     edit(header)
     text = json.dumps(header).encode()

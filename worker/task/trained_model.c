@@ -2,6 +2,7 @@
 #include "worker/task/trained_model.h"
 
 #include "collectives/world.h"
+#include "core/describe.h"
 #include "worker/task/fit.h"
 #include "worker/task/metric_window.h"
 
@@ -40,8 +41,18 @@ static xl_status write_metrics(const xl_trained_model *model, xl_metric_window *
     return xl_flush_results(model->results);
 }
 
+// The evaluated data may lack the last class, so the count must come from the training data.
+static xl_status infer_classes(const xl_trained_model *model) {
+    const json_t *options =
+        xl_own_json(model->device->arena, xl_describe(model->experiment->model));
+    return json_is_null(json_object_get(options, "num_classes"))
+               ? xl_expected_inputs(model, &(xl_input_record){0})
+               : XL_OK;
+}
+
 xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader) {
     xl_session session;
+    XL_TRY(xl_world_agree(infer_classes(model)));
     XL_TRY(xl_world_agree(
         xl_compile_evaluation(model->experiment, model->weights, loader, model->device, &session)));
     XL_TRY(xl_load_session(&session));

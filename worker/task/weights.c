@@ -32,17 +32,13 @@ static bool is_ignored(const matcher *self, const char *name) {
     return false;
 }
 
-static bool has_prefix(const char *name, const char *prefix) {
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 static xl_status index_saved(matcher *self) {
     const xl_renames *renames = &self->source->rename;
     bool *used = XL_NEW_ARRAY(self->arena, bool, renames->count);
     for (int i = 0; i < self->saved.count; i++) {
         const char *name = self->saved.items[i].name;
         int rule = 0;
-        while (rule < renames->count && !has_prefix(name, renames->items[rule].from))
+        while (rule < renames->count && !xl_has_prefix(name, renames->items[rule].from))
             rule++;
         if (rule < renames->count) {
             used[rule] = true;
@@ -71,7 +67,7 @@ static xl_status index_saved(matcher *self) {
 static const xl_named_array *claim(const matcher *self, const char *name, bool *skipped) {
     const char *prefix = self->variables->optional_prefix;
     *skipped = is_skipped(self, name);
-    if (!json_object_get(self->unclaimed, name) && prefix && has_prefix(name, prefix))
+    if (!json_object_get(self->unclaimed, name) && prefix && xl_has_prefix(name, prefix))
         name += strlen(prefix);
     const json_t *index = json_object_get(self->unclaimed, name);
     if (!index)
@@ -156,13 +152,17 @@ static xl_status fail_mismatch(const matcher *self, int fitting) {
             fprintf(stderr, "These tensors do not fit:%s\n", lines);
         lines = ". They are listed above";
     }
-    return xl_fail_option(self->source, NULL,
-                          "%s does not fit the model%s: %d missing from the file, %d extra, %d "
-                          "misshapen. Correct the model, or use weights.rename for other names, "
-                          "weights.skip for tensors to train afresh, or weights.strict=false to "
-                          "allow missing and extra ones%s",
-                          self->source->path, fitting ? "" : ", and nothing would be loaded",
-                          self->missing.count, self->extra.count, self->misshapen.count, lines);
+    const bool is_in_config = *self->source->object.path;
+    const char *remedy =
+        is_in_config ? "Correct the model, or use weights.rename for other names, weights.skip for "
+                       "tensors to "
+                       "train afresh, or weights.strict=false to allow missing and extra ones"
+                     : "Give the model the settings that these weights were trained with";
+    return xl_fail_option(
+        self->source, NULL,
+        "%s does not fit the model%s: %d missing from the file, %d extra, %d misshapen. %s%s",
+        self->source->path, fitting ? "" : ", and nothing would be loaded", self->missing.count,
+        self->extra.count, self->misshapen.count, remedy, lines);
 }
 
 static xl_status judge(const matcher *self, int fitting) {
@@ -202,7 +202,8 @@ xl_status xl_plan_weights(const xl_weights *source, const xl_object *model, xl_v
     XL_TRY(index_saved(&self));
     for (int i = 0; i < variables->all.count; i++)
         match_variable(&self, variables->all.items[i], plan);
-    list_extra(&self);
+    if (!source->may_have_extra)
+        list_extra(&self);
     XL_TRY(judge(&self, plan->matches.count));
     add_notes(arena, "skipped, so it starts afresh", self.skipped, plan);
     add_notes(arena, "missing, so it starts afresh", self.missing, plan);

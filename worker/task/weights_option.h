@@ -1,6 +1,8 @@
 // The config's `weights`: a path, or a section that also says how names are matched.
 #pragma once
 
+#include <string.h>
+
 #include "core/options.h"
 
 typedef struct {
@@ -14,6 +16,7 @@ typedef struct {
     xl_texts skip;
     xl_renames rename;
     bool strict;
+    bool may_have_extra; // a run's file also holds any variables of its task
 } xl_weights;
 
 extern const xl_component xl_weights_section;
@@ -27,3 +30,7 @@ extern const xl_option_type xl_weights_option;
 // `node` is a path or the section's mapping.
 xl_status xl_configure_weights(xl_arena *arena, const xl_node *node, const char *path,
                                const xl_weights **weights);
+
+static inline bool xl_has_prefix(const char *name, const char *prefix) {
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
