@@ -57,12 +57,12 @@ def test_test_split_is_no_part_of_the_run(workspace):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_config_stands_for_its_run_or_its_weights(workspace, ranks):
-    def printed(*arguments):
-        return evaluate(
-            workspace, "config.yaml", *workspace.device_overrides, *arguments, ranks=ranks
-        )
+    config = "config.yaml", *workspace.device_overrides
 
-    workspace.run("eval", "config.yaml", ranks=ranks).failed("has no run", "train it first")
+    def printed(*arguments):
+        return evaluate(workspace, *config, *arguments, ranks=ranks)
+
+    workspace.run("eval", *config, ranks=ranks).failed("has no run", "train it first")
     other = workspace.train("seed=1")
     start = f"weights={other.folder}"
     assert printed(start)["checkpoint"] == "weights"
@@ -74,7 +74,7 @@ def test_a_config_stands_for_its_run_or_its_weights(workspace, ranks):
     assert printed(start, "datamodule.val.batch_size=3")["checkpoint"] == "last"
     chosen = printed("--checkpoint", other.folder / "model.safetensors")
     assert chosen["val/loss"] == pytest.approx(other.rows[-1]["val/loss"])
-    result = workspace.run("eval", "config.yaml", f"output_dir={other.folder}", ranks=ranks)
+    result = workspace.run("eval", *config, f"output_dir={other.folder}", ranks=ranks)
     result.failed("holds another experiment", "seed: was 1")
 
 
