@@ -3,7 +3,7 @@
 
 #include "collectives/world.h"
 #include "launcher/run_command.h"
-#include "worker/task/identity.h"
+#include "worker/run/identity.h"
 
 // Settings that a user may well change to evaluate a run, although they are part of its identity.
 static bool is_for_evaluation(const char *override) {

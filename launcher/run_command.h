@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/commands.h"
-#include "worker/task/trained_model.h"
+#include "worker/inference/trained_model.h"
 
 // The first member of each command's flags.
 typedef struct {

@@ -150,7 +150,9 @@ def test_settings_that_shapes_do_not_show_must_agree(tmp_path):
         train(config, tmp_path / "run")
     assert str(refusal.value).count("\n  model.") == len(changes)
     assert "model.rope_theta is 10000, but the weights were made with 50" in str(refusal.value)
-    train(config, tmp_path / "run", f"weights={tmp_path}/model/model.safetensors")
+    with pytest.raises(ProgramError, match="describes another model"):
+        train(config, tmp_path / "run", f"weights={tmp_path}/model/model.safetensors")
+    train(config, tmp_path / "run", "weights.strict=false")
     assert "Warning" in (tmp_path / "run/train.log").read_text()
 
 

@@ -83,8 +83,11 @@ typedef struct {
 
     bool recomputes;          // blocks keep no activations for the backward pass
     double max_gradient_norm; // infinity for no clipping
-    // In generation with a cache: each pass takes one token, and attention keeps this many. Else 0.
+    // In generation with a cache, the tokens that attention keeps; else 0. A pass then takes one
+    // token, or several from the start of the text.
     int64_t cache_length;
+    XL_LIST(xl_buffer *) caches; // a graph that starts with another's list shares them
+    int caches_taken;
     int64_t context_limit;  // the longest sequence that the model takes, if it has such a limit
     int64_t wanted_outputs; // for each sample, by the task's data; 0 if that does not say
     int block, blocks;      // the one being built, and how many there are

@@ -6,7 +6,7 @@
 #include "worker/optim/optimizer.h"
 #include "worker/optim/scheduler.h"
 #include "worker/plugins.h"
-#include "worker/task/weights_option.h"
+#include "worker/weights/weights_option.h"
 
 enum { XL_ANY_ACCELERATOR, XL_CPU_ACCELERATOR, XL_CUDA_ACCELERATOR };
 enum { XL_PRECISION_FP32, XL_PRECISION_TF32, XL_PRECISION_BF16 };

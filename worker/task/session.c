@@ -2,8 +2,8 @@
 #include "worker/task/session.h"
 
 #include "collectives/world.h"
-#include "worker/task/freeze.h"
 #include "worker/task/task.h"
+#include "worker/weights/freeze.h"
 
 static xl_status check_like_training(const xl_session *session, const xl_loader *loader,
                                      const xl_phase *phase) {

@@ -3,7 +3,7 @@
 
 #include "worker/data/batch.h"
 #include "worker/task/experiment.h"
-#include "worker/task/weights.h"
+#include "worker/weights/weights.h"
 
 typedef struct {
     const char *name; // "train", "val" or "test"

@@ -4,9 +4,9 @@
 #include "collectives/world.h"
 #include "core/clock.h"
 #include "core/log.h"
+#include "worker/run/identity.h"
+#include "worker/run/summary.h"
 #include "worker/task/fit.h"
-#include "worker/task/identity.h"
-#include "worker/task/summary.h"
 
 static xl_status gather_ranks(const xl_device *device, const xl_rank_info **ranks) {
     xl_rank_info mine = {.threads = device->settings.threads};

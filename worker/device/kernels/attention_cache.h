@@ -22,13 +22,16 @@ XL_INLINE int64_t xl_cache_of_head(const xl_attention_shape *shape, int64_t head
     return head / (shape->heads / shape->key_heads) * shape->key_length * shape->head_size;
 }
 
-// Grid: (batch x key heads) x head size.
+// Grid: (batch x new tokens x key heads) x head size.
 XL_KERNEL(cache_append) {
     const xl_attention_shape *shape = &args->shape;
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
-        const int64_t from =
-            row / shape->key_heads * shape->key_pitch + row % shape->key_heads * shape->head_size;
-        const int64_t to = (row * shape->key_length + tile.pass->token_offset) * shape->head_size;
+        const int64_t token = row / shape->key_heads;
+        const int64_t head = row % shape->key_heads;
+        const int64_t cache = token / shape->query_length * shape->key_heads + head;
+        const int64_t position = tile.pass->token_offset + token % shape->query_length;
+        const int64_t from = token * shape->key_pitch + head * shape->head_size;
+        const int64_t to = (cache * shape->key_length + position) * shape->head_size;
         XL_FOR_COLUMNS (span, tile) {
             xl_store(tile.dtype, args->key_cache, to, span,
                      xl_load(tile.dtype, args->key, from, span));

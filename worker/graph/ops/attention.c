@@ -10,6 +10,7 @@ typedef struct {
     xl_op op;
     xl_attention_args settings; // no pointer is set
     xl_buffer *log_sums;
+    xl_buffer *key_cache, *value_cache; // in generation
 } attention_op;
 
 // `buffers` belong to the op's inputs, or to their gradients. Packed operands share the first.
@@ -70,30 +71,38 @@ static void backward(xl_op *op, xl_lowering *lowering) {
             xl_add_gradient(lowering, op->inputs[i], gradients[i]);
 }
 
+static void emit_append(const attention_op *self, xl_lowering *lowering) {
+    xl_attention_shape shape = self->settings.shape;
+    shape.key_length = lowering->graph->cache_length;
+    const xl_grid grid =
+        xl_matrix_grid(shape.batch * shape.query_length * shape.key_heads, shape.head_size);
+    xl_cache_append_args *args =
+        XL_EMIT(lowering, cache_append, self->op.output->dtype, grid, shape);
+    xl_bind(lowering, &args->key, input(self, lowering, KEY));
+    xl_bind(lowering, &args->value, input(self, lowering, VALUE));
+    xl_bind(lowering, &args->key_cache, self->key_cache);
+    xl_bind(lowering, &args->value_cache, self->value_cache);
+}
+
+static void forward_filling_cache(xl_op *op, xl_lowering *lowering) {
+    emit_append((attention_op *)op, lowering);
+    forward(op, lowering);
+}
+
 static void forward_with_cache(xl_op *op, xl_lowering *lowering) {
     attention_op *self = (attention_op *)op;
     const xl_attention_shape shape = self->settings.shape;
     const xl_dtype dtype = op->output->dtype;
     const int64_t heads = shape.batch * shape.heads;
-    const int64_t key_heads = shape.batch * shape.key_heads;
-    const size_t bytes = key_heads * shape.key_length * shape.head_size * xl_dtype_bytes(dtype);
-    xl_buffer *keys = xl_heap_reserve(lowering->heap, XL_DEVICE_MEMORY, bytes);
-    xl_buffer *values = xl_heap_reserve(lowering->heap, XL_DEVICE_MEMORY, bytes);
     xl_buffer *weights = xl_scratch(lowering, heads * shape.key_length, XL_F32);
     make_outputs(self, lowering);
-
-    xl_cache_append_args *append =
-        XL_EMIT(lowering, cache_append, dtype, xl_matrix_grid(key_heads, shape.head_size), shape);
-    xl_bind(lowering, &append->key, input(self, lowering, KEY));
-    xl_bind(lowering, &append->value, input(self, lowering, VALUE));
-    xl_bind(lowering, &append->key_cache, keys);
-    xl_bind(lowering, &append->value_cache, values);
+    emit_append(self, lowering);
 
     xl_cache_scores_args *scores =
         XL_EMIT(lowering, cache_scores, dtype,
                 xl_row_grid(heads * shape.key_length, shape.head_size), shape);
     xl_bind(lowering, &scores->query, input(self, lowering, QUERY));
-    xl_bind(lowering, &scores->key_cache, keys);
+    xl_bind(lowering, &scores->key_cache, self->key_cache);
     xl_bind(lowering, &scores->weights, weights);
 
     xl_attention_softmax_args *softmax =
@@ -107,7 +116,7 @@ static void forward_with_cache(xl_op *op, xl_lowering *lowering) {
     xl_cache_mix_args *mix =
         XL_EMIT(lowering, cache_mix, dtype, xl_matrix_grid(heads, shape.head_size), shape);
     xl_bind(lowering, &mix->weights, weights);
-    xl_bind(lowering, &mix->value_cache, values);
+    xl_bind(lowering, &mix->value_cache, self->value_cache);
     xl_bind(lowering, &mix->output, op->output->buffer);
 }
 
@@ -115,6 +124,21 @@ static const xl_op_type whole_type = {"attention", sizeof(attention_op), .forwar
                                       .backward = backward};
 static const xl_op_type cached_type = {"cached attention", sizeof(attention_op),
                                        .forward = forward_with_cache};
+
+static const xl_op_type filling_type = {"attention", sizeof(attention_op), .is_sink = true,
+                                        .forward = forward_filling_cache};
+
+// Graphs that share their caches meet the layers in the same order.
+static xl_buffer *take_cache(xl_graph *graph, const attention_op *self) {
+    const xl_attention_shape *shape = &self->settings.shape;
+    const int64_t elements =
+        shape->batch * shape->key_heads * graph->cache_length * shape->head_size;
+    if (graph->caches_taken == graph->caches.count)
+        XL_PUSH(graph->arena, graph->caches,
+                xl_heap_reserve(graph->variables->heap, XL_DEVICE_MEMORY,
+                                elements * xl_dtype_bytes(self->op.output->dtype)));
+    return graph->caches.items[graph->caches_taken++];
+}
 
 xl_tensor *xl_op_attention(xl_graph *graph, xl_tensor *query, xl_tensor *key, xl_tensor *value,
                            xl_attention_settings settings) {
@@ -125,9 +149,11 @@ xl_tensor *xl_op_attention(xl_graph *graph, xl_tensor *query, xl_tensor *key, xl
     }
     xl_tensor y = {.shape = query->shape, .dtype = query->dtype};
     y.shape.size[2] /= key ? 1 : OPERANDS;
-    const bool cached = graph->cache_length > 0 && settings.causal;
+    const bool keeps = graph->cache_length > 0 && settings.causal;
+    const bool cached = keeps && y.shape.size[1] == 1;
+    const xl_op_type *type = keeps ? &filling_type : &whole_type;
     attention_op *self =
-        xl_add_op(graph, cached ? &cached_type : &whole_type, y, XL_INPUTS(query, key, value));
+        xl_add_op(graph, cached ? &cached_type : type, y, XL_INPUTS(query, key, value));
     const xl_shape keys = key ? key->shape : query->shape;
     self->settings.shape = (xl_attention_shape){
         .batch = y.shape.size[0],
@@ -139,6 +165,10 @@ xl_tensor *xl_op_attention(xl_graph *graph, xl_tensor *query, xl_tensor *key, xl
         .query_pitch = query->shape.size[2],
         .key_pitch = keys.size[2],
         .causal = settings.causal && !cached}; // the cache's scores come masked
+    if (keeps) {
+        self->key_cache = take_cache(graph, self);
+        self->value_cache = take_cache(graph, self);
+    }
     if (graph->training && settings.dropout > 0)
         self->settings.dropout =
             (xl_attention_dropout){XL_STREAM_OPS + graph->random_ops++, (float)settings.dropout,

@@ -1,11 +1,11 @@
 // Decides when a row is due, adds its position and speed, and writes it.
-#include "worker/task/recorder.h"
+#include "worker/run/recorder.h"
 
 #include <unistd.h>
 
 #include "core/clock.h"
-#include "worker/task/metric_window.h"
-#include "worker/task/progress.h"
+#include "worker/run/metric_window.h"
+#include "worker/run/progress.h"
 #include "worker/task/task.h"
 
 struct xl_recorder {

@@ -1,5 +1,5 @@
 // A folder belongs to the experiment whose identity its run.json holds.
-#include "worker/task/run_folder.h"
+#include "worker/run/run_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
-#include "worker/task/identity.h"
+#include "worker/run/identity.h"
 
 const char *xl_run_file(const xl_run_folder *folder, const char *name) {
     return xl_format(folder->arena, "%s/%s", folder->path, name);

@@ -5,7 +5,7 @@
 #include <xxhash.h>
 
 #include "core/memory.h"
-#include "worker/task/weights.h"
+#include "worker/weights/weights.h"
 
 // The pages stay in the system's cache, but no longer count against this process.
 static void release_pages(const xl_array *array) {

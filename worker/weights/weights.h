@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/graph/variables.h"
-#include "worker/task/weights_option.h"
+#include "worker/weights/weights_option.h"
 
 typedef struct {
     const xl_variable *variable;

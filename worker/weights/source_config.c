@@ -1,5 +1,5 @@
 // The file's values go through the model's own option table, so that spellings do not matter.
-#include "worker/task/source_config.h"
+#include "worker/weights/source_config.h"
 
 #include <string.h>
 #include <strings.h>

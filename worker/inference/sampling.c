@@ -1,5 +1,5 @@
 // Walks the cumulative distribution, in the order of the tokens' numbers.
-#include "worker/task/sampling.h"
+#include "worker/inference/sampling.h"
 
 #include <math.h>
 

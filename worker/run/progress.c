@@ -1,5 +1,5 @@
 // Formats progress, at a pace that a person can read whatever the step rate.
-#include "worker/task/progress.h"
+#include "worker/run/progress.h"
 
 #include <math.h>
 

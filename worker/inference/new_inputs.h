@@ -1,7 +1,7 @@
 // Reads the files that a model is asked to predict.
 #pragma once
 
-#include "worker/task/input_record.h"
+#include "worker/run/input_record.h"
 
 typedef struct {
     xl_array values; // of all files, as a dataset's inputs

@@ -1,5 +1,5 @@
 // Keeps metric sums between rows, and works out each metric from them.
-#include "worker/task/metric_window.h"
+#include "worker/run/metric_window.h"
 
 #include "worker/task/json_values.h"
 #include "worker/task/task.h"

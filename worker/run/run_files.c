@@ -1,11 +1,11 @@
 // The resolved config, the hyperparameters, the log and the final weights.
-#include "worker/task/run_files.h"
+#include "worker/run/run_files.h"
 
 #include "collectives/world.h"
 #include "core/describe.h"
 #include "core/log.h"
 #include "core/yaml_io.h"
-#include "worker/task/input_record.h"
+#include "worker/run/input_record.h"
 
 static void append_unique(json_t *list, const char *text) {
     for (size_t i = 0; i < json_array_size(list); i++)

@@ -1,5 +1,5 @@
 // Brings each file to the form in which the run's dataset held its inputs, and joins them.
-#include "worker/task/new_inputs.h"
+#include "worker/inference/new_inputs.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,11 @@
 // Reads single files and Hugging Face's folders, whose index names the shard of each tensor.
-#include "worker/task/weight_files.h"
+#include "worker/weights/weight_files.h"
 
 #include <dirent.h>
 #include <libgen.h>
 #include <string.h>
 
-#include "worker/task/source_config.h"
+#include "worker/weights/source_config.h"
 
 static bool ends_with(const char *text, const char *end) {
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
@@ -57,8 +57,8 @@ static bool is_folder(const char *path) {
     return folder && closedir(folder) == 0;
 }
 
-xl_status xl_open_weight_files(xl_arena *arena, const char *path, const xl_object *model,
-                               xl_named_arrays *tensors, xl_texts *notes) {
+xl_status xl_open_weight_files(xl_arena *arena, const char *path, bool strict,
+                               const xl_object *model, xl_named_arrays *tensors, xl_texts *notes) {
     const char *file = path;
     if (is_folder(path))
         XL_TRY(choose_file(arena, path, &file));
@@ -68,11 +68,11 @@ xl_status xl_open_weight_files(xl_arena *arena, const char *path, const xl_objec
     const char *config = xl_format(arena, "%s/config.json", folder);
     const char *differences = "";
     XL_TRY(xl_compare_source_config(arena, config, model, &differences));
-    if (*differences && file != path)
+    if (*differences && strict)
         return xl_fail(XL_BAD_INPUT,
                        "%s describes another model, so the results would be wrong: change these "
-                       "options or, to differ on purpose, give the path %s%s",
-                       config, file, differences);
+                       "options or, to differ on purpose, set weights.strict=false%s",
+                       config, differences);
     if (*differences)
         XL_PUSH(arena, *notes,
                 xl_format(arena, "Warning: %s describes another model:%s", config, differences));

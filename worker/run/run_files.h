@@ -1,7 +1,7 @@
 // Writes what a run folder holds besides its metrics. Only rank 0 calls these.
 #pragma once
 
-#include "worker/task/run_folder.h"
+#include "worker/run/run_folder.h"
 #include "worker/task/session.h"
 
 // What each rank tells rank 0 about itself.

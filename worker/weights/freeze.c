@@ -1,5 +1,5 @@
 // A glob that matches nothing would train what the user meant to keep, so it is refused.
-#include "worker/task/freeze.h"
+#include "worker/weights/freeze.h"
 
 #include <fnmatch.h>
 

@@ -1,5 +1,5 @@
 // Parses and describes the `weights` section.
-#include "worker/task/weights_option.h"
+#include "worker/weights/weights_option.h"
 
 static xl_status parse_renames(xl_arena *arena, const xl_option *option, const xl_node *node,
                                const char *path, void *field) {
@@ -35,7 +35,8 @@ static const xl_option options[] = {
     XL_TEXTS(xl_weights, skip, "Globs of tensors that are not loaded, such as a new head's"),
     XL_OPTION(renames_option, xl_renames, xl_weights, rename,
               "Replaces a prefix of the file's names; the first that fits is used"),
-    XL_FLAG(xl_weights, strict, "Missing and extra tensors are errors; misshapen ones always are",
+    XL_FLAG(xl_weights, strict,
+            "Refuses missing and extra tensors, and a config.json beside them that disagrees",
             .fallback = "true"),
     {0},
 };

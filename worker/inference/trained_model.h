@@ -1,7 +1,7 @@
 // A model with its weights, and the things that can be done with one.
 #pragma once
 
-#include "worker/task/input_record.h"
+#include "worker/run/input_record.h"
 
 typedef struct {
     const xl_experiment *experiment;

@@ -1,5 +1,5 @@
 // Writes and reads a run's inputs.json.
-#include "worker/task/input_record.h"
+#include "worker/run/input_record.h"
 
 #include "worker/data/tokens.h"
 

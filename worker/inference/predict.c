@@ -5,9 +5,9 @@
 #include "core/log.h"
 #include "worker/data/npy.h"
 #include "worker/graph/ops/host.h"
-#include "worker/task/new_inputs.h"
+#include "worker/inference/new_inputs.h"
+#include "worker/inference/trained_model.h"
 #include "worker/task/task.h"
-#include "worker/task/trained_model.h"
 
 extern const xl_task_type xl_regression;
 

@@ -1,5 +1,5 @@
 // Holds bytes back until they are a whole character, or can no longer become one.
-#include "worker/task/text_stream.h"
+#include "worker/inference/text_stream.h"
 
 #include <string.h>
 #include <utf8proc.h>

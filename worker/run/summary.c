@@ -1,5 +1,5 @@
 // Prints the model's layers, and where and on what the run trains.
-#include "worker/task/summary.h"
+#include "worker/run/summary.h"
 
 #include "collectives/world.h"
 #include "core/describe.h"

@@ -1,10 +1,10 @@
 // Evaluation, and what it shares with prediction and generation.
-#include "worker/task/trained_model.h"
+#include "worker/inference/trained_model.h"
 
 #include "collectives/world.h"
 #include "core/describe.h"
+#include "worker/run/metric_window.h"
 #include "worker/task/fit.h"
-#include "worker/task/metric_window.h"
 
 xl_status xl_expected_inputs(const xl_trained_model *model, xl_input_record *record) {
     *record = model->inputs;

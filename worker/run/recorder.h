@@ -1,7 +1,7 @@
 // Turns the steps' reports into rows of metrics.jsonl and lines on the console.
 #pragma once
 
-#include "worker/task/run_folder.h"
+#include "worker/run/run_folder.h"
 #include "worker/task/session.h"
 
 typedef struct xl_recorder xl_recorder;

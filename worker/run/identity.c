@@ -1,5 +1,5 @@
 // Computes and compares the identities of runs.
-#include "worker/task/identity.h"
+#include "worker/run/identity.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

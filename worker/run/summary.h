@@ -1,6 +1,6 @@
 // What the console shows before the first step.
 #pragma once
 
-#include "worker/task/run_files.h"
+#include "worker/run/run_files.h"
 
 void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const char *folder);

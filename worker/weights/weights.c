@@ -1,11 +1,11 @@
 // Matches saved tensors with a model's variables by name, and reports all that do not fit at once.
-#include "worker/task/weights.h"
+#include "worker/weights/weights.h"
 
 #include <fnmatch.h>
 
 #include "collectives/world.h"
 #include "core/log.h"
-#include "worker/task/weight_files.h"
+#include "worker/weights/weight_files.h"
 
 typedef struct {
     xl_arena *arena;
@@ -197,8 +197,9 @@ xl_status xl_plan_weights(const xl_weights *source, const xl_object *model, xl_v
                     .variables = variables,
                     .unclaimed = xl_own_json(arena, json_object()),
                     .skip_used = XL_NEW_ARRAY(arena, bool, source->skip.count)};
-    XL_TRY(xl_blame(xl_open_weight_files(arena, source->path, model, &self.saved, &plan->notes),
-                    source, NULL));
+    XL_TRY(xl_blame(
+        xl_open_weight_files(arena, source->path, source->strict, model, &self.saved, &plan->notes),
+        source, NULL));
     XL_TRY(index_saved(&self));
     for (int i = 0; i < variables->all.count; i++)
         match_variable(&self, variables->all.items[i], plan);

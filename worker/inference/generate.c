@@ -1,14 +1,15 @@
 // Continues a text token by token. While the text fits the model's context, a model with a cache
-// takes one new token in each pass; otherwise each pass takes the whole window of latest tokens.
+// takes the prompt in one pass and then one token in each; otherwise each pass takes the whole
+// window of latest tokens.
 #include <inttypes.h>
 
 #include "worker/data/tokenizer.h"
 #include "worker/graph/ops/host.h"
+#include "worker/inference/sampling.h"
+#include "worker/inference/text_stream.h"
+#include "worker/inference/trained_model.h"
 #include "worker/model/layer.h"
-#include "worker/task/sampling.h"
 #include "worker/task/task.h"
-#include "worker/task/text_stream.h"
-#include "worker/task/trained_model.h"
 
 // The model, compiled for one way of taking tokens.
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
     int32_t *tokens; // zero beyond `count`, for at least one window
     int64_t count, in_cache;
     int64_t context, vocabulary;
-    reader cached, window;
+    reader prompt, cached, window;
 } generator;
 
 static xl_status build_reader(generator *self, int64_t length, int64_t cache_length,
@@ -32,6 +33,8 @@ static xl_status build_reader(generator *self, int64_t length, int64_t cache_len
     const xl_object *model = self->session.experiment->model;
     built->graph = xl_graph_new(self->session.variables, false);
     built->graph->cache_length = cache_length;
+    if (built == &self->prompt)
+        built->graph->caches = self->cached.graph->caches;
     built->ids = xl_op_host_ids(built->graph, XL_SHAPE(1, length));
     xl_tensor *x = built->ids;
     XL_TRY(xl_build_layer(model, "", built->graph, &x));
@@ -41,7 +44,8 @@ static xl_status build_reader(generator *self, int64_t length, int64_t cache_len
                               "vocabulary]: use `predict` for this model",
                               xl_shape_text(xl_sample_shape(x->shape)).text);
     self->vocabulary = x->shape.size[2];
-    built->logits = xl_op_host_result(built->graph, x);
+    if (built != &self->prompt) // which only fills the caches
+        built->logits = xl_op_host_result(built->graph, x);
     return XL_OK;
 }
 
@@ -112,10 +116,13 @@ static xl_status compile(generator *self, const xl_weights *weights) {
     const int64_t longest = self->count + xl_max(self->settings->max_new_tokens - 1, 0);
     if (has_cache(self) && self->count <= self->context)
         XL_TRY(build_reader(self, 1, xl_min(longest, self->context), &self->cached));
+    if (self->cached.graph && self->count > 2) // the last token goes alone, to give the logits
+        XL_TRY(
+            build_reader(self, self->count - 1, self->cached.graph->cache_length, &self->prompt));
     if (has_cache(self) && longest > self->context)
         XL_TRY(build_reader(self, self->context, 0, &self->window));
     XL_TRY(xl_settle_variables(&self->session, weights));
-    reader *const readers[] = {&self->cached, &self->window};
+    reader *const readers[] = {&self->prompt, &self->cached, &self->window};
     for (int i = 0; i < XL_COUNT_OF(readers); i++)
         if (readers[i]->graph)
             readers[i]->step =
@@ -136,6 +143,10 @@ static xl_status read_tokens(const generator *self, const reader *way, int64_t f
 // A short window ends in zeros, which a causal model does not see from the last real token.
 static xl_status next_logits(generator *self, const float **logits) {
     if (self->cached.step && self->count <= self->context) {
+        if (self->prompt.step && self->in_cache == 0) {
+            XL_TRY(read_tokens(self, &self->prompt, 0, 0));
+            self->in_cache = self->count - 1;
+        }
         for (; self->in_cache < self->count; self->in_cache++)
             XL_TRY(read_tokens(self, &self->cached, self->in_cache, self->in_cache));
         *logits = xl_address(self->cached.logits->buffer);

@@ -1,7 +1,7 @@
 // What a run keeps about its data, so that its model can be used without that data.
 #pragma once
 
-#include "worker/task/run_folder.h"
+#include "worker/run/run_folder.h"
 #include "worker/task/session.h"
 
 typedef struct {
