@@ -7,6 +7,7 @@
 #include <libdeflate.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -38,6 +39,14 @@ xl_status xl_make_folders(const char *path) {
     return XL_OK;
 }
 
+static void explain_bus_error(int number) {
+    static const char message[] =
+        "explaunch: error: a memory-mapped file was cut short while in use, "
+        "or its disk failed: do not rewrite data during a run\n";
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(XL_FAILED);
+}
+
 static xl_status map_descriptor(xl_arena *arena, int file, const char *path, xl_bytes *contents) {
     struct stat about;
     if (fstat(file, &about) != 0 || !S_ISREG(about.st_mode))
@@ -47,6 +56,7 @@ static xl_status map_descriptor(xl_arena *arena, int file, const char *path, xl_
     void *address = mmap(NULL, about.st_size, PROT_READ, MAP_PRIVATE, file, 0);
     if (address == MAP_FAILED)
         return xl_fail_errno(XL_BAD_INPUT, "cannot read %s", path);
+    signal(SIGBUS, explain_bus_error);
     xl_arena_own_mapping(arena, address, about.st_size);
     *contents = (xl_bytes){address, about.st_size};
     return XL_OK;
@@ -59,6 +69,18 @@ xl_status xl_map_file(xl_arena *arena, const char *path, xl_bytes *contents) {
     const xl_status status = map_descriptor(arena, file, path, contents);
     close(file);
     return status;
+}
+
+xl_status xl_load_file(xl_arena *arena, const char *path, xl_bytes *contents) {
+    XL_TRY(xl_map_file(arena, path, contents));
+    if (contents->size > (size_t)256 << 20)
+        return XL_OK;
+    void *copy = NULL;
+    XL_TRY(xl_allocate_pages(arena, contents->size, path, &copy));
+    memcpy(copy, contents->data, contents->size);
+    madvise((void *)contents->data, contents->size, MADV_DONTNEED);
+    contents->data = copy;
+    return XL_OK;
 }
 
 xl_status xl_read_file(xl_arena *arena, const char *path, size_t limit, xl_bytes *contents) {

@@ -24,6 +24,8 @@ xl_status xl_make_folders(const char *path);
 
 // Read-only, and valid until the arena is freed.
 xl_status xl_map_file(xl_arena *arena, const char *path, xl_bytes *contents);
+// The same, but a file of up to 256 MiB is copied, so that rewriting it cannot disturb the run.
+xl_status xl_load_file(xl_arena *arena, const char *path, xl_bytes *contents);
 // For small files, which may be pipes. Adds a NUL after the contents.
 xl_status xl_read_file(xl_arena *arena, const char *path, size_t limit, xl_bytes *contents);
 xl_status xl_read_gzip(xl_arena *arena, const char *path, xl_bytes *contents);

@@ -23,7 +23,8 @@ static const xl_option options[] = {
     XL_COMMAND_FLAG("--seed", xl_integer_option, flags, settings.seed,
                     "Keys the draws; the run's if left out", .range = XL_NOT_NEGATIVE),
     XL_COMMAND_FLAG("--context", xl_integer_option, flags, settings.context,
-                    "The latest tokens that the model sees; as many as it takes if left out",
+                    "The latest tokens that the model sees; the trained length if left out, or all "
+                    "that pretrained weights take",
                     .range = XL_POSITIVE),
     XL_COMMAND_FLAG("--tokenizer", xl_tokenizer_option, flags, settings.tokenizer,
                     "`bytes` or a tokenizer.json; the run's if left out"),

@@ -10,7 +10,7 @@ xl_status xl_read_idx(xl_arena *arena, const char *path, int rank, xl_array *arr
     const char *extension = strrchr(path, '.');
     xl_bytes file;
     XL_TRY(extension && strcmp(extension, ".gz") == 0 ? xl_read_gzip(arena, path, &file)
-                                                      : xl_map_file(arena, path, &file));
+                                                      : xl_load_file(arena, path, &file));
     const uint8_t magic[] = {0, 0, 8, (uint8_t)rank};
     const size_t header_bytes = sizeof magic + rank * sizeof(uint32_t);
     if (file.size < header_bytes || memcmp(file.data, magic, sizeof magic) != 0)

@@ -92,7 +92,7 @@ static int64_t fortran_index(xl_shape shape, int64_t row_major) {
 xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array) {
     xl_bytes file;
     storage stored = {0};
-    XL_TRY(xl_map_file(arena, path, &file));
+    XL_TRY(xl_load_file(arena, path, &file));
     XL_TRY(parse_header(arena, path, file, array, &stored));
     const size_t width = xl_dtype_bytes(array->dtype);
     if (!stored.big_endian && !stored.fortran_order && (uintptr_t)array->data % width == 0)

@@ -5,7 +5,7 @@
 
 #include "core/array.h"
 
-// Maps the file. Only a big-endian, Fortran-ordered or misaligned one is copied.
+// A large file stays mapped, unless it is big-endian, Fortran-ordered or misaligned.
 xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array);
 // For the fp32 values, in row-major order, that the caller then writes.
 void xl_write_npy_header(FILE *file, xl_shape shape);

@@ -23,7 +23,7 @@ static xl_status open_text(const void *dataset, xl_arena *arena, xl_samples *sam
     windows->length = self->sequence_length;
     windows->tokenizer_assumed = !self->tokenizer;
     xl_bytes text;
-    XL_TRY(xl_blame(xl_map_file(arena, self->path, &text), self, "path"));
+    XL_TRY(xl_blame(xl_load_file(arena, self->path, &text), self, "path"));
     int64_t begin = 0;
     int64_t end = 0;
     XL_TRY(xl_select_range(self, self->range, (int64_t)text.size, &begin, &end));

@@ -44,6 +44,15 @@ static const struct {
     xl_dtype dtype;
 } llm_c_formats[] = {{20240520, 1, XL_U16}, {20240801, 7, XL_U32}};
 
+// Read as 16-bit tokens, 32-bit ones alternate between any number and one close to zero.
+static bool looks_like_32_bits(xl_bytes contents) {
+    const int64_t words = xl_min((int64_t)(contents.size / sizeof(uint32_t)), 4096);
+    uint32_t all_bits = 0;
+    for (int64_t i = 0; i < words; i++)
+        all_bits |= ((const uint32_t *)contents.data)[i];
+    return words >= 64 && (all_bits & 0xffff) > 7 && all_bits >> 16 <= 7;
+}
+
 static xl_status describe_headerless(xl_bytes contents, token_file *file) {
     static const char npy[] = "\x93NUMPY";
     if (contents.size >= strlen(npy) && memcmp(contents.data, npy, strlen(npy)) == 0)
@@ -55,6 +64,12 @@ static xl_status describe_headerless(xl_bytes contents, token_file *file) {
                        "%s has no llm.c header, and its %zu bytes are not a whole number of 16-bit "
                        "tokens: copy it again, or use TextDataset if it is text",
                        file->path, contents.size);
+    if (looks_like_32_bits(contents))
+        return xl_fail(
+            XL_BAD_INPUT,
+            "%s has no llm.c header, so its tokens must have 16 bits, but they look wider: write "
+            "them with astype('uint16').tofile(PATH), or with llm.c's header for 32 bits",
+            file->path);
     *file = (token_file){file->path, XL_U16, 0, (int64_t)(contents.size / sizeof(uint16_t))};
     return XL_OK;
 }

@@ -39,7 +39,7 @@ xl_status xl_open_tokenizer(xl_arena *arena, const char *name, const xl_tokenize
         return XL_OK;
     }
     self->path = xl_format(arena, "%s", name);
-    XL_TRY(xl_map_file(arena, name, &self->file));
+    XL_TRY(xl_load_file(arena, name, &self->file));
     if (self->file.size > LARGEST_FILE)
         return xl_fail(XL_BAD_INPUT, "%s is over the limit of %s: give a tokenizer.json", name,
                        xl_bytes_text(LARGEST_FILE).text);

@@ -88,9 +88,10 @@ typedef struct {
     int64_t cache_length;
     XL_LIST(xl_buffer *) caches; // a graph that starts with another's list shares them
     int caches_taken;
-    int64_t context_limit;  // the longest sequence that the model takes, if it has such a limit
-    int64_t wanted_outputs; // for each sample, by the task's data; 0 if that does not say
-    int block, blocks;      // the one being built, and how many there are
+    int64_t context_limit;   // the longest sequence that the model takes, if it has such a limit
+    int64_t wanted_outputs;  // for each sample, by the task's data; 0 if that does not say
+    const void *looks_ahead; // a layer whose attention is not causal, if there is one
+    int block, blocks;       // the one being built, and how many there are
 
     XL_LIST(xl_op *) ops;
     XL_LIST(xl_tensor *) variable_tensors; // by the variable's index

@@ -70,7 +70,11 @@ static xl_status measure_model(generator *self, const xl_trained_model *model) {
         return xl_fail(XL_BAD_INPUT,
                        "--context is above the model's limit of %" PRId64 ": lower it",
                        self->context);
-    self->context = wanted == XL_UNSET ? self->context : wanted;
+    if (wanted != XL_UNSET)
+        self->context = wanted;
+    else if (model->inputs.stored.rank > 0 &&
+             !model->experiment->weights) // later positions are untrained
+        self->context = xl_min(self->context, model->inputs.stored.size[0]);
     return XL_OK;
 }
 

@@ -44,7 +44,11 @@ static xl_status read_file(xl_arena *arena, const char *path, const xl_input_rec
     XL_TRY(xl_read_npy(arena, path, values));
     XL_TRY(shape_as_batch(path, record, &values->shape));
     if (values->dtype == XL_U8 && values->shape.rank > 2) // an image, as in TensorDataset
-        return XL_OK;
+        return record->is_image ? XL_OK
+                                : xl_fail(XL_BAD_INPUT,
+                                          "%s is uint8, but the run's inputs were floats: save it "
+                                          "as floats on their scale",
+                                          path);
     XL_TRY(xl_array_to_f32(arena, values, path));
     const int64_t count = xl_elements(values->shape);
     for (int64_t i = 0; i < count; i++) {

@@ -189,6 +189,11 @@ static xl_status build(const void *layer, xl_graph *graph, xl_tensor **x) {
                                   "has no weight in common with '%s': make it the same kind of "
                                   "layer, or remove `shares`",
                                   owner);
+        if (self->shares != i && graph->variable_tensors.count > earlier_variables)
+            return xl_fail_option(
+                self->layer, NULL,
+                "would add %s, which '%s' does not have: make the two alike, as with `bias: false`",
+                graph->variables->all.items[earlier_variables]->name, owner);
     }
     *x = outputs[nodes->count - 1];
     return XL_OK;

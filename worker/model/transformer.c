@@ -74,6 +74,8 @@ static xl_status attend(const void *layer, xl_graph *graph, xl_tensor *const *in
                               xl_shape_text(xl_sample_shape(parts[2]->shape)).text);
     const xl_attention_settings settings = {
         .heads = self->num_heads, .causal = self->is_causal, .dropout = self->dropout};
+    if (!self->is_causal)
+        graph->looks_ahead = self;
     *output = xl_add_multihead_attention(graph, "", parts, settings, self->bias);
     return XL_OK;
 }
@@ -111,6 +113,8 @@ static xl_status build_encoder(const void *layer, xl_graph *graph, xl_tensor **x
     XL_TRY(xl_expect_divisor(self, "nhead", self->nhead, (*x)->shape.size[2]));
     const xl_norm_layer norm = {1, self->layer_norm_eps, .centred = true, .with_weight = true,
                                 .with_bias = self->bias};
+    if (!self->is_causal)
+        graph->looks_ahead = self;
     const int outer_block = xl_begin_block(graph);
     *x = xl_op_reorder(graph, *x, 1);
     for (int half = 0; half < 2; half++) {

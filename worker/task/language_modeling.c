@@ -36,6 +36,10 @@ static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
                               "gives each sample an output of shape %s, but LanguageModeling needs "
                               "[length, vocabulary]: end with a Linear layer over each position",
                               xl_shape_text(xl_sample_shape(comparison.output->shape)).text);
+    if (graph->looks_ahead && batch->samples.tokens)
+        return xl_fail_option(
+            graph->looks_ahead, NULL,
+            "would see the very tokens that it is to predict: add `is_causal: true`");
     XL_TRY(xl_add_class_targets(loss, graph, batch, &comparison));
     XL_TRY(xl_type_of_loss(loss)->build(loss, graph, &comparison));
     xl_add_metric(graph, graph->objective);

@@ -5,6 +5,16 @@
 #include "worker/task/task.h"
 #include "worker/weights/freeze.h"
 
+static bool mixes_scales(const xl_array *pixels, const xl_array *floats) {
+    if (pixels->dtype != XL_U8 || floats->dtype != XL_F32 || !floats->data)
+        return false;
+    const int64_t count = xl_elements(floats->shape);
+    int outside = 0;
+    for (int64_t i = 0; i < count; i++)
+        outside |= fabsf(((const float *)floats->data)[i] - 0.5F) > 0.5F;
+    return outside;
+}
+
 static xl_status check_like_training(const xl_session *session, const xl_loader *loader,
                                      const xl_phase *phase) {
     xl_pipeline own;
@@ -14,8 +24,16 @@ static xl_status check_like_training(const xl_session *session, const xl_loader 
     if (!xl_same_shape(own.sample, trained.sample))
         return xl_fail_option(loader, "dataset",
                               "has samples of shape %s, but the training data's are %s: make them "
-                              "the same, for images with a CenterCrop",
-                              xl_shape_text(own.sample).text, xl_shape_text(trained.sample).text);
+                              "the same%s",
+                              xl_shape_text(own.sample).text, xl_shape_text(trained.sample).text,
+                              own.sample.rank == 3 ? ", for images with a CenterCrop" : "");
+    const xl_array *inputs = &phase->batch.samples.inputs;
+    const xl_array *learned = &session->train.batch.samples.inputs;
+    if (mixes_scales(inputs, learned) || mixes_scales(learned, inputs))
+        return xl_fail_option(
+            loader, "dataset",
+            "one of this and the training data is uint8, which stands for 0 to 1, and the other "
+            "has floats outside that range: save both with one type");
     return XL_OK;
 }
 
