@@ -1,10 +1,24 @@
 // `explaunch CONFIG`.
+#include "collectives/world.h"
 #include "launcher/commands.h"
 #include "worker/task/train.h"
+
+// A word that is no file, followed by one that is no override, was meant as a command.
+static xl_status check_not_a_command(char *const *arguments) {
+    if (arguments[0] && arguments[1] && !strpbrk(arguments[0], "./") &&
+        !strchr(arguments[1], '=') && !xl_file_exists(arguments[0]))
+        return xl_fail(XL_BAD_INPUT,
+                       "there is no command '%s': `explaunch %s` trains, `explaunch config %s` "
+                       "checks the settings, and `explaunch help` shows the rest",
+                       arguments[0], arguments[1], arguments[1]);
+    return XL_OK;
+}
 
 xl_status xl_command_train(const xl_invocation *invocation) {
     const xl_experiment *experiment = NULL;
     xl_device *device = NULL;
+    XL_TRY(
+        xl_world_agree(xl_world()->rank == 0 ? check_not_a_command(invocation->arguments) : XL_OK));
     XL_TRY(xl_share_experiment(invocation, &experiment));
     XL_TRY(xl_open_device(invocation, experiment->trainer, true, NULL, &device));
     return xl_train(experiment, device, invocation->started);

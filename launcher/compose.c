@@ -28,6 +28,8 @@ xl_status xl_apply_override(xl_arena *arena, xl_node *config, const char *overri
     const char *equals = strchr(override, '=');
     if (!equals || override[0] == '-')
         return xl_fail_at(origin, "", "write key=value, as in optimizer.lr=3e-4");
+    if (equals[1 + strspn(equals + 1, " \t\n")] == '\0') // as an unset shell variable leaves it
+        return xl_fail_at(origin, "", "the value is empty: give one, or `null` for the default");
     xl_node *value = NULL;
     XL_TRY(xl_parse_yaml_text(arena, equals + 1, origin.source, &value));
     xl_node *parent = config;
@@ -50,9 +52,25 @@ xl_status xl_apply_override(xl_arena *arena, xl_node *config, const char *overri
     return xl_fail_at(origin, "", "the key has more than %d parts", XL_MAX_CONFIG_DEPTH);
 }
 
+static xl_status check_is_config(xl_arena *arena, const char *path) {
+    const char *extension = strrchr(path, '.');
+    if (extension && strcmp(extension, ".safetensors") == 0)
+        return xl_fail(XL_BAD_INPUT,
+                       "%s holds only weights: name its run folder, or a config with --checkpoint "
+                       "(to use them) or weights= (to train from them)",
+                       path);
+    if (xl_file_exists(xl_format(arena, "%s/run.json", path)))
+        return xl_fail(XL_BAD_INPUT,
+                       "%s is a run folder: name its config, %s/config.yaml, or use its result "
+                       "with `explaunch eval %s`",
+                       path, path, path);
+    return XL_OK;
+}
+
 xl_status xl_compose_config(xl_arena *arena, char *const *arguments, xl_node **config) {
     const xl_origin origin = {arguments[0], 1};
     xl_bytes text;
+    XL_TRY(check_is_config(arena, origin.source));
     XL_TRY(xl_read_file(arena, origin.source, XL_MAX_CONFIG_BYTES, &text));
     XL_TRY(xl_parse_yaml(arena, text, origin, config));
     if ((*config)->kind != XL_MAPPING)

@@ -8,7 +8,8 @@
 // Settings that a user may well change to evaluate a run, although they are part of its identity.
 static bool is_for_evaluation(const char *override) {
     return xl_has_prefix(override, "datamodule.val") ||
-           xl_has_prefix(override, "trainer.precision");
+           xl_has_prefix(override, "trainer.precision") ||
+           xl_has_prefix(override, "trainer.micro_batch_size");
 }
 
 static bool changes_model(xl_texts overrides) {
@@ -38,8 +39,25 @@ static xl_status exists_for_rank_0(xl_arena *arena, const char *path, bool *exis
     return XL_OK;
 }
 
+// Nothing is trained here, so the training batch need not reach every rank.
+static xl_status identify(const xl_experiment *experiment, xl_device *device, json_t **identity) {
+    xl_arena *arena = device->arena;
+    xl_experiment *copy = xl_duplicate(arena, experiment, sizeof *copy);
+    xl_datamodule *data = xl_duplicate(arena, copy->datamodule, sizeof *data);
+    xl_loader *train = xl_duplicate(arena, data->train, sizeof *train);
+    if (train->batch_size_in_total)
+        train->batch_size = xl_max(train->batch_size, xl_world()->size);
+    train->drop_last = false;
+    data->train = train;
+    copy->datamodule = data;
+    xl_session session;
+    XL_TRY(xl_world_agree(xl_compile_session(copy, device, &session)));
+    session.experiment = experiment;
+    return xl_identify_run(&session, identity);
+}
+
 // Sets the folder's path if the experiment has a run, finished or not, or else `changes` if its
-// folder holds another. That takes reading its data.
+// output_dir or `latest` holds another. That takes reading its data.
 static xl_status find_run(const xl_experiment *experiment, xl_device *device, xl_run_folder *folder,
                           const char **changes) {
     xl_arena *arena = folder->arena;
@@ -48,19 +66,40 @@ static xl_status find_run(const xl_experiment *experiment, xl_device *device, xl
     XL_TRY(exists_for_rank_0(arena, home ? home : xl_folder_of_runs(arena, experiment), &exists));
     if (!exists)
         return XL_OK;
-    xl_session session;
     json_t *identity = NULL;
-    XL_TRY(xl_world_agree(xl_compile_session(experiment, device, &session)));
-    XL_TRY(xl_identify_run(&session, &identity));
-    xl_run_folder usual = xl_usual_run_folder(arena, experiment, identity);
-    XL_TRY(exists_for_rank_0(arena, xl_run_file(&usual, "run.json"), &exists));
-    if (!exists)
+    XL_TRY(identify(experiment, device, &identity));
+    const char *path = xl_world()->rank == 0 ? xl_nearest_run(arena, experiment, identity) : "";
+    xl_bytes shared = {(const uint8_t *)path, strlen(path) + 1};
+    XL_TRY(xl_world_broadcast(arena, &shared));
+    xl_run_folder nearest = {.arena = arena, .path = (const char *)shared.data};
+    if (!*nearest.path)
         return XL_OK;
-    XL_TRY(xl_world_agree(xl_read_run_status(&usual)));
-    *changes = xl_identity_changes(arena, usual.identity, identity);
+    XL_TRY(xl_world_agree(xl_read_run_status(&nearest)));
+    *changes = xl_identity_changes(arena, nearest.identity, identity);
     if (!**changes)
-        *folder = usual;
+        *folder = nearest;
     return XL_OK;
+}
+
+// The user may mean that run or the config's own `weights`, and a guess would go unnoticed.
+static xl_status fail_other_run(xl_arena *arena, const char *config,
+                                const xl_experiment *experiment, const char *changes) {
+    const char *base = experiment->weights
+                           ? xl_format(arena,
+                                       ", or add --checkpoint %s for the weights that "
+                                       "training starts from",
+                                       experiment->weights->path)
+                           : "";
+    if (experiment->output_dir)
+        return xl_fail_option(
+            experiment, "output_dir",
+            "%s holds another experiment: to use it all the same, name the folder "
+            "instead of the config%s. The differences:%s",
+            experiment->output_dir, base, changes);
+    return xl_fail(XL_BAD_INPUT,
+                   "%s has no run with these settings and this data: train it first, or name the "
+                   "run folder runs/%s/latest instead%s. The differences from that run:%s",
+                   config, experiment->name, base, changes);
 }
 
 static xl_status find_run_of_config(const xl_invocation *invocation, const xl_run_command *command,
@@ -78,10 +117,7 @@ static xl_status find_run_of_config(const xl_invocation *invocation, const xl_ru
     }
     if (*changes)
         return xl_world_fail_together(
-            xl_fail_option(model->experiment, "output_dir",
-                           "%s holds another experiment: to use it all the same, name the folder "
-                           "instead of the config. The differences:%s",
-                           model->experiment->output_dir, changes));
+            fail_other_run(invocation->arena, command->run, model->experiment, changes));
     return XL_OK;
 }
 
@@ -107,14 +143,17 @@ static xl_status choose_weights(const xl_run_command *command, const xl_run_fold
     if (folder->finished) {
         model->checkpoint = "last";
         XL_TRY(use_path(arena, xl_run_file(folder, "model.safetensors"), command->run, model));
-        ((xl_weights *)model->weights)->may_have_extra = !changes_model(command->overrides);
+        xl_weights *weights = (xl_weights *)model->weights;
+        weights->may_differ = changes_model(command->overrides);
+        weights->may_have_extra = !weights->may_differ;
         return XL_OK;
     }
     if (folder->path)
-        return xl_fail(XL_BAD_INPUT,
-                       "the run in %s has not finished, so it has no weights: let it finish, or "
-                       "give --checkpoint PATH",
-                       folder->path);
+        return xl_fail(
+            XL_BAD_INPUT,
+            "the run in %s has not finished, or has lost its weights: train it to the end, or "
+            "give --checkpoint PATH",
+            folder->path);
     model->checkpoint = "weights";
     model->weights = model->experiment->weights;
     if (command->checkpoint || !model->weights)
@@ -123,6 +162,9 @@ static xl_status choose_weights(const xl_run_command *command, const xl_run_fold
                        "a run folder such as runs/%s/latest",
                        command->run, model->weights ? "" : ", and no `weights`",
                        model->experiment->name);
+    xl_weights *whole = xl_duplicate(arena, model->weights, sizeof *whole);
+    whole->must_be_whole = true;
+    model->weights = whole;
     return XL_OK;
 }
 

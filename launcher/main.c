@@ -16,22 +16,47 @@ static xl_status print_version(const xl_invocation *invocation) {
 static const struct {
     const char *name;
     xl_status (*run)(const xl_invocation *invocation);
-} commands[] = {{"config", xl_command_config},   {"eval", xl_command_eval},
-                {"predict", xl_command_predict}, {"generate", xl_command_generate},
-                {"help", xl_command_help},       {"--help", xl_command_help},
-                {"-h", xl_command_help},         {"--version", print_version}};
+    bool has_topic; // in `explaunch help`
+} commands[] = {{"config", xl_command_config, true},
+                {"eval", xl_command_eval, true},
+                {"predict", xl_command_predict, true},
+                {"generate", xl_command_generate, true},
+                {"help", xl_command_help},
+                {"--help", xl_command_help},
+                {"-h", xl_command_help},
+                {"--version", print_version}};
+
+static bool asks_for_help(char *const *argument) {
+    for (; *argument; argument++) {
+        if (strcmp(*argument, "--help") == 0 || strcmp(*argument, "-h") == 0)
+            return true;
+        if (**argument == '-' && !strchr(*argument, '=') && argument[1])
+            argument++; // a flag's value is the user's text
+    }
+    return false;
+}
+
+// With `topic` NULL, the list of commands.
+static xl_status print_help(const xl_invocation *invocation, char *topic) {
+    xl_invocation help = *invocation;
+    help.arguments = (char *const[]){topic, NULL};
+    return xl_command_help(&help);
+}
 
 static xl_status dispatch(xl_invocation *invocation) {
-    const char *first = invocation->arguments[0];
+    char *first = invocation->arguments[0];
+    const bool helps = first && asks_for_help(invocation->arguments + 1);
     for (int i = 0; first && i < XL_COUNT_OF(commands); i++)
         if (strcmp(first, commands[i].name) == 0) {
+            if (helps)
+                return print_help(invocation, commands[i].has_topic ? first : NULL);
             invocation->arguments++;
             return commands[i].run(invocation);
         }
     if (first && first[0] == '-')
         return xl_world_fail_together(xl_fail(
             XL_BAD_INPUT, "there is no option %s; `explaunch help` shows the commands", first));
-    return xl_command_train(invocation);
+    return helps ? print_help(invocation, NULL) : xl_command_train(invocation);
 }
 
 static xl_status run(xl_invocation *invocation) {

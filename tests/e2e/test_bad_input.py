@@ -198,3 +198,11 @@ def test_ranks_on_different_kinds_of_device(gpus, workspace):
     ranks = ["-np", 1, *command, ":", "-np", 1, "env", "CUDA_VISIBLE_DEVICES=", *command]
     result = workspace.start_command(["mpirun", "--oversubscribe", *ranks]).wait()
     result.failed("rank 1", "give every rank a GPU")
+
+
+def test_empty_override(workspace):
+    workspace.launch("optimizer.lr=").failed("optimizer.lr=", "empty", "`null`")
+
+
+def test_unknown_command_before_a_config(workspace):
+    workspace.run("check", "config.yaml").failed("no command 'check'", "config config.yaml")

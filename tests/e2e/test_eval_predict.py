@@ -78,6 +78,29 @@ def test_a_config_stands_for_its_run_or_its_weights(workspace, ranks):
     result.failed("holds another experiment", "seed: was 1")
 
 
+def test_base_weights_never_stand_in_for_a_trained_model(workspace):
+    base = workspace.train("seed=1").folder
+    config = "config.yaml", *workspace.device_overrides, f"weights={base}"
+    workspace.run("eval", *config, "weights.skip=2.*").failed("2.weight", "untrained")
+    workspace.launch(f"weights={base}", "trainer.max_steps=6").succeeded()
+    remedies = "runs/config/latest", f"--checkpoint {base}"
+    workspace.run("eval", *config).failed("trainer.max_steps: was 6", *remedies)
+    assert evaluate(workspace, *config, "--checkpoint", base)["checkpoint"] == "file"
+
+
+def test_a_config_stands_for_its_newest_run_however_it_is_evaluated(workspace):
+    small = "datamodule.train.batch_size=1"
+    for override in "seed=0", "resume=false", "seed=1":
+        workspace.launch(small, override).succeeded()
+    config = "config.yaml", *workspace.device_overrides, small, "trainer.micro_batch_size=2"
+    assert evaluate(workspace, *config, ranks=2)["weights"].endswith("-2/model.safetensors")
+
+
+@pytest.mark.parametrize("command", ["eval", "predict", "generate"])
+def test_a_command_prints_its_help(workspace, command):
+    assert "--checkpoint" in workspace.run(command, "--help").succeeded().stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "phrase"),
     [
@@ -96,6 +119,10 @@ def test_a_config_stands_for_its_run_or_its_weights(workspace, ranks):
         (["predict", "run0", "val_x.npy", "val_y.npy"], "make them the same"),
         (["predict", "run0", "val_x.npy", "--output", "./val_x.npy"], "would overwrite the input"),
         (["predict", "run0", "val_x.npy", "--output", "config.yaml"], "must end in .npy"),
+        (["predict", "run0", "val_x.npy", "--output", "train_y.npy"], "would overwrite the input"),
+        (["eval", "run0/model.safetensors"], "name its run folder"),
+        (["run0"], "run0/config.yaml"),
+        (["generate", "run0", "--prompt", "--help"], "needs a language model"),
         (["generate", "run0", "--prompt", "a"], "needs a language model"),
     ],
 )

@@ -86,6 +86,22 @@ def test_resume_false_starts_a_new_folder(training):
     assert (training.path / "runs/config/latest").resolve() == second
 
 
+def test_sibling_of_the_working_directory_is_not_hidden(workspace):
+    saved = workspace.train().folder / "config.yaml"
+    workspace.path = saved.parent
+    workspace.launch("output_dir=.", "resume=false", config=saved).succeeded()
+    assert (saved.parent.with_name("run0-2") / "model.safetensors").exists()
+
+
+def test_run_that_lost_its_weights_is_trained_again(workspace):
+    run = workspace.train()
+    before, rows = run.files()["model.safetensors"], len(run.rows)
+    (run.folder / "model.safetensors").unlink()
+    workspace.launch(f"output_dir={run.folder}").succeeded()
+    assert run.files()["model.safetensors"] == before
+    assert len(run.rows) == rows
+
+
 def test_changed_setting_starts_a_new_run_and_says_why(workspace):
     workspace.launch().succeeded()
     assert "optimizer.lr: was 0.1, now 0.2" in workspace.launch("optimizer.lr=0.2").stdout

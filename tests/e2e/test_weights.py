@@ -82,6 +82,28 @@ def test_content_and_not_path_identifies_the_run(workspace, tensors):
     assert len(workspace.run_folders()) == 2
 
 
+def test_latest_is_resolved_and_never_the_runs_own(workspace):
+    workspace.launch().succeeded()
+    (base,) = workspace.run_folders()
+    start = "weights=runs/config/latest/model.safetensors"
+    workspace.launch(start).failed("would move the link", str(base / "model.safetensors"))
+    tuned = workspace.train(start)
+    workspace.launch("seed=1").succeeded()
+    saved_config = tuned.folder / "config.yaml"
+    assert "already finished" in workspace.launch(config=saved_config).succeeded().stdout
+
+
+@pytest.mark.parametrize("file", ["", "model.safetensors"])
+def test_a_runs_settings_that_no_shape_shows_must_agree(workspace, file):
+    model = layers(linear(4), "LayerNorm")
+    base = workspace.train(model).folder
+    changed = "model.layers.1.eps=0.1"
+    start = model, f"weights={base / file}", changed
+    workspace.launch(*start).failed("model.layers.1.eps is 0.1", "weights.strict=false")
+    workspace.launch(*start, "weights.strict=false").succeeded()
+    workspace.run("eval", base, changed).succeeded()
+
+
 def test_skip_and_rename_fit_a_new_head(workspace, tensors):
     stored = {f"module.{name}": value for name, value in tensors.items()}
     stored["module.2.weight"] = np.ones((7, 11), np.float32)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "core/describe.h"
 #include "core/log.h"
 #include "worker/data/npy.h"
 #include "worker/graph/ops/host.h"
@@ -137,6 +138,28 @@ static xl_status write_lines(const predictor *self, FILE *results) {
     return xl_flush_results(results);
 }
 
+// A resolved config's paths are all absolute.
+static void add_paths(xl_arena *arena, json_t *setting, xl_texts *paths) {
+    if (json_is_string(setting) && json_string_value(setting)[0] == '/')
+        XL_PUSH(arena, *paths, json_string_value(setting));
+    for (size_t i = 0; i < json_array_size(setting); i++)
+        add_paths(arena, json_array_get(setting, i), paths);
+    const char *key = NULL;
+    json_t *child = NULL;
+    json_object_foreach (setting, key, child)
+        add_paths(arena, child, paths);
+}
+
+static xl_texts files_in_use(const xl_trained_model *model, xl_texts inputs) {
+    xl_arena *arena = model->device->arena;
+    xl_texts files = {0};
+    for (int i = 0; i < inputs.count; i++)
+        XL_PUSH(arena, files, inputs.items[i]);
+    XL_PUSH(arena, files, model->weights->path);
+    add_paths(arena, xl_own_json(arena, xl_describe(&model->experiment->object)), &files);
+    return files;
+}
+
 static xl_status check_output_path(const char *output, xl_texts files) {
     const char *extension = strrchr(output, '.');
     if (!extension || strcmp(extension, ".npy") != 0)
@@ -158,7 +181,7 @@ static xl_status check_output_path(const char *output, xl_texts files) {
 xl_status xl_predict(const xl_trained_model *model, xl_texts files, const char *output) {
     predictor self = {.session = xl_open_session(model->experiment, model->device)};
     if (output)
-        XL_TRY(check_output_path(output, files));
+        XL_TRY(check_output_path(output, files_in_use(model, files)));
     XL_TRY(xl_expected_inputs(model, &self.record));
     XL_TRY(xl_read_new_inputs(self.session.arena, files, &self.record, &self.inputs));
     XL_TRY(compile(&self, model->weights));

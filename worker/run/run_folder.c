@@ -1,8 +1,11 @@
 // A folder belongs to the experiment whose identity its run.json holds.
 #include "worker/run/run_folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,9 +77,10 @@ static xl_status check_owner(xl_run_folder *folder) {
                        "%s is not a run folder, and its %s would be overwritten: "
                        "choose another output_dir",
                        folder->path, present);
-    json_t *stored = NULL;
-    XL_TRY(read_record(folder->arena, xl_run_file(folder, present), &stored, &folder->finished));
-    const char *changes = xl_identity_changes(folder->arena, stored, folder->identity);
+    xl_run_folder stored = *folder;
+    XL_TRY(xl_read_run_status(&stored));
+    folder->finished = stored.finished;
+    const char *changes = xl_identity_changes(folder->arena, stored.identity, folder->identity);
     if (*changes)
         return xl_fail(XL_BAD_INPUT,
                        "%s holds another experiment: choose another output_dir, or "
@@ -85,14 +89,28 @@ static xl_status check_owner(xl_run_folder *folder) {
     return XL_OK;
 }
 
-// Makes PATH-2, PATH-3 or the first such folder that does not exist.
-static xl_status create_sibling(xl_run_folder *folder) {
-    const char *base = folder->path;
+static const char *resolved(xl_arena *arena, const char *path) {
+    char *real = realpath(path, NULL);
+    xl_arena_defer(arena, free, real);
+    return real ? real : path;
+}
+
+// What the folder's siblings have before their number. A path that ends in `.` lacks that name.
+static const char *sibling_prefix(const xl_run_folder *folder) {
+    xl_arena *arena = folder->arena;
+    const char *name = basename(xl_format(arena, "%s", folder->path));
+    const char *base = name[strspn(name, ".")] ? folder->path : resolved(arena, folder->path);
     int length = (int)strlen(base);
     while (length > 1 && base[length - 1] == '/')
         length--;
+    return xl_format(arena, "%.*s-", length, base);
+}
+
+// Makes PATH-2, PATH-3 or the first such folder that does not exist.
+static xl_status create_sibling(xl_run_folder *folder) {
+    const char *prefix = sibling_prefix(folder);
     for (int number = 2;; number++) {
-        folder->path = xl_format(folder->arena, "%.*s-%d", length, base, number);
+        folder->path = xl_format(folder->arena, "%s%d", prefix, number);
         if (mkdir(folder->path, 0777) == 0)
             return XL_OK;
         if (errno != EEXIST)
@@ -131,7 +149,7 @@ const char *xl_folder_of_runs(xl_arena *arena, const xl_experiment *experiment) 
     return xl_absolute_path(arena, xl_format(arena, "runs/%s", experiment->name));
 }
 
-xl_run_folder xl_usual_run_folder(xl_arena *arena, const xl_experiment *experiment,
+static xl_run_folder usual_folder(xl_arena *arena, const xl_experiment *experiment,
                                   json_t *identity) {
     xl_run_folder folder = {.arena = arena, .path = experiment->output_dir, .identity = identity};
     if (!folder.path)
@@ -141,13 +159,61 @@ xl_run_folder xl_usual_run_folder(xl_arena *arena, const xl_experiment *experime
 }
 
 xl_status xl_read_run_status(xl_run_folder *folder) {
-    return read_record(folder->arena, xl_run_file(folder, "run.json"), &folder->identity,
-                       &folder->finished);
+    XL_TRY(read_record(folder->arena, xl_run_file(folder, "run.json"), &folder->identity,
+                       &folder->finished));
+    folder->finished &= xl_file_exists(xl_run_file(folder, "model.safetensors"));
+    return XL_OK;
+}
+
+static bool is_finished_twin(const xl_run_folder *usual, const char *path) {
+    xl_run_folder other = {.arena = usual->arena, .path = path};
+    return xl_read_run_status(&other) == XL_OK && other.finished &&
+           json_equal(other.identity, usual->identity);
+}
+
+static const char *last_finished_sibling(const xl_run_folder *usual) {
+    xl_arena *arena = usual->arena;
+    const char *prefix = sibling_prefix(usual);
+    const char *name = strrchr(prefix, '/') + 1;
+    DIR *parent = opendir(dirname(xl_format(arena, "%s", prefix)));
+    if (!parent)
+        return NULL;
+    const char *last = NULL;
+    long highest = 1;
+    for (const struct dirent *entry = readdir(parent); entry; entry = readdir(parent)) {
+        if (!xl_has_prefix(entry->d_name, name))
+            continue;
+        const long number = strtol(entry->d_name + strlen(name), NULL, 10);
+        const char *path = xl_format(arena, "%s%ld", prefix, number);
+        if (number > highest && is_finished_twin(usual, path)) {
+            highest = number;
+            last = path;
+        }
+    }
+    closedir(parent);
+    return last;
+}
+
+const char *xl_nearest_run(xl_arena *arena, const xl_experiment *experiment, json_t *identity) {
+    const xl_run_folder usual = usual_folder(arena, experiment, identity);
+    const char *latest =
+        experiment->output_dir
+            ? NULL
+            : resolved(arena, xl_format(arena, "%s/latest", xl_folder_of_runs(arena, experiment)));
+    if (latest && is_finished_twin(&usual, latest))
+        return latest;
+    // A saved config names its own folder, and must stand for that alone.
+    const char *sibling = latest || !experiment->resume ? last_finished_sibling(&usual) : NULL;
+    if (sibling)
+        return sibling;
+    if (xl_file_exists(xl_run_file(&usual, "run.json")))
+        return usual.path;
+    return latest && xl_file_exists(xl_format(arena, "%s/run.json", latest)) ? latest : "";
 }
 
 xl_status xl_claim_run_folder(xl_arena *arena, const xl_experiment *experiment, json_t *identity,
                               xl_run_folder *folder) {
-    *folder = xl_usual_run_folder(arena, experiment, identity);
+    *folder = usual_folder(arena, experiment, identity);
     XL_TRY(xl_blame(claim(folder, experiment->resume), experiment, "output_dir"));
     if (!experiment->output_dir && !folder->finished)
         become_latest(folder, xl_folder_of_runs(arena, experiment));

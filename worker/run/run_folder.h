@@ -15,10 +15,11 @@ typedef struct {
 
 // runs/NAME, which holds the experiment's runs unless it has an output_dir.
 const char *xl_folder_of_runs(xl_arena *arena, const xl_experiment *experiment);
-// Where that run belongs, whether or not it exists.
-xl_run_folder xl_usual_run_folder(xl_arena *arena, const xl_experiment *experiment,
-                                  json_t *identity);
-// Sets `identity` and `finished` from the folder's run.json.
+// The newest finished run of that identity, or else whichever run is in its usual folder, or else
+// the one that `latest` links to. Empty if there is none.
+const char *xl_nearest_run(xl_arena *arena, const xl_experiment *experiment, json_t *identity);
+// Sets `identity` and `finished` from the folder's run.json. No run is finished without its
+// weights.
 xl_status xl_read_run_status(xl_run_folder *folder);
 
 // Never gives a folder that holds another experiment, or that another job is using.

@@ -1,6 +1,8 @@
 // Orders set-up so that bad input is found before a run folder exists, and no rank is left waiting.
 #include "worker/task/train.h"
 
+#include <sys/stat.h>
+
 #include "collectives/world.h"
 #include "core/clock.h"
 #include "core/log.h"
@@ -18,6 +20,21 @@ static xl_status gather_ranks(const xl_device *device, const xl_rank_info **rank
     return XL_OK;
 }
 
+// The run would move that link, so the same command would then train on top of its own result.
+static xl_status check_weights_stay(xl_arena *arena, const xl_experiment *experiment) {
+    const xl_weights *weights = experiment->weights;
+    struct stat given;
+    struct stat own;
+    if (experiment->output_dir || !weights || !weights->link || lstat(weights->link, &given) != 0 ||
+        lstat(xl_format(arena, "%s/latest", xl_folder_of_runs(arena, experiment)), &own) != 0 ||
+        given.st_dev != own.st_dev || given.st_ino != own.st_ino)
+        return XL_OK;
+    return xl_fail_option(weights, NULL,
+                          "this run would move the link %s to itself: give the path that it stands "
+                          "for now, %s",
+                          weights->link, weights->path);
+}
+
 static xl_status begin_run(const xl_session *session, json_t *identity, const xl_rank_info *ranks,
                            xl_run_folder *folder) {
     XL_TRY(xl_claim_run_folder(session->arena, session->experiment, identity, folder));
@@ -27,7 +44,8 @@ static xl_status begin_run(const xl_session *session, json_t *identity, const xl
         return XL_OK;
     }
     if (xl_file_exists(xl_run_file(folder, "run.json")))
-        xl_log("An earlier launch did not finish this run; it starts again from step 0");
+        xl_log("An earlier launch did not finish this run, or its weights are gone; it starts "
+               "again from step 0");
     XL_TRY(xl_write_run_header(folder, session, ranks));
     xl_log_summary(session, ranks, folder->path);
     return XL_OK;
@@ -62,6 +80,7 @@ xl_status xl_train(const xl_experiment *experiment, xl_device *device, double st
     xl_session *session = XL_NEW(device->arena, xl_session);
     json_t *identity = NULL;
     const xl_rank_info *ranks = NULL;
+    XL_TRY(xl_world_agree(check_weights_stay(device->arena, experiment)));
     XL_TRY(xl_world_agree(xl_compile_session(experiment, device, session)));
     XL_TRY(xl_identify_run(session, &identity));
     XL_TRY(xl_load_session(session));

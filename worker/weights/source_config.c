@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/describe.h"
 #include "core/text.h"
 #include "core/yaml_io.h"
 
@@ -108,5 +109,49 @@ xl_status xl_compare_source_config(xl_arena *arena, const char *path, const xl_o
         *differences = xl_format(arena, "%s\n  %s cannot compute what %s %s asks for", *differences,
                                  model->component->name, setting,
                                  text_of(arena, json_object_get(config, setting)));
+    return XL_OK;
+}
+
+// Options of the layers and models that Hugging Face's files do not describe.
+static bool is_unseen_in_layer(const char *name) {
+    static const char *const names[] = {
+        "num_heads",  "nhead",       "num_groups",     "eps",        "layer_norm_eps",
+        "activation", "approximate", "negative_slope", "norm_first", "is_causal"};
+    for (int i = 0; i < XL_COUNT_OF(names); i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return is_unseen_in_shapes(name);
+}
+
+static bool differs_unseen(xl_arena *arena, const char *key, const json_t *ours,
+                           const json_t *theirs) {
+    // This section is one null key if left out, and otherwise a key for each of its options.
+    const char *section = strstr(key, ".rope_scaling");
+    const char *dot = section ? section : strrchr(key, '.');
+    const char *target = xl_format(arena, "%.*s._target_", (int)(dot - key), key);
+    const json_t *saved = json_object_get(theirs, key);
+    return (section || (saved && is_unseen_in_layer(dot + 1))) &&
+           json_equal(json_object_get(ours, target), json_object_get(theirs, target)) &&
+           !json_equal(json_object_get(ours, key), saved);
+}
+
+xl_status xl_compare_run_settings(xl_arena *arena, const char *path, const xl_object *model,
+                                  const char **differences) {
+    json_error_t error;
+    const json_t *theirs = xl_own_json(arena, json_load_file(path, 0, &error));
+    if (!theirs)
+        return xl_fail(XL_BAD_INPUT, "%s is damaged (%s): restore or remove it", path, error.text);
+    json_t *ours = xl_own_json(arena, json_object());
+    xl_flatten(arena, model->path, xl_own_json(arena, xl_describe(model)), ours);
+    *differences = "";
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (ours, key, value) {
+        const json_t *saved = json_object_get(theirs, key);
+        if (differs_unseen(arena, key, ours, theirs))
+            *differences = xl_format(arena, "%s\n  %s is %s, but the weights were made with %s",
+                                     *differences, key, text_of(arena, value),
+                                     saved ? text_of(arena, saved) : "another rope_scaling");
+    }
     return XL_OK;
 }

@@ -57,22 +57,32 @@ static bool is_folder(const char *path) {
     return folder && closedir(folder) == 0;
 }
 
-xl_status xl_open_weight_files(xl_arena *arena, const char *path, bool strict,
-                               const xl_object *model, xl_named_arrays *tensors, xl_texts *notes) {
-    const char *file = path;
-    if (is_folder(path))
-        XL_TRY(choose_file(arena, path, &file));
+xl_status xl_open_weight_files(xl_arena *arena, const xl_weights *source, const xl_object *model,
+                               xl_named_arrays *tensors, xl_texts *notes) {
+    const char *file = source->path;
+    if (is_folder(file))
+        XL_TRY(choose_file(arena, source->path, &file));
     const char *folder = dirname(xl_format(arena, "%s", file));
     XL_TRY(ends_with(file, ".json") ? open_shards(arena, folder, file, tensors)
                                     : xl_map_safetensors(arena, file, tensors));
     const char *config = xl_format(arena, "%s/config.json", folder);
     const char *differences = "";
-    XL_TRY(xl_compare_source_config(arena, config, model, &differences));
-    if (*differences && strict)
+    const char *hparams = xl_format(arena, "%s/hparams.json", folder);
+    if (ends_with(file, "/model.safetensors") && xl_file_exists(hparams) &&
+        xl_file_exists(xl_format(arena, "%s/run.json", folder))) {
+        config = hparams;
+        XL_TRY(xl_compare_run_settings(arena, config, model, &differences));
+    } else {
+        XL_TRY(xl_compare_source_config(arena, config, model, &differences));
+    }
+    if (*differences && source->strict && !source->may_differ)
         return xl_fail(XL_BAD_INPUT,
                        "%s describes another model, so the results would be wrong: change these "
-                       "options or, to differ on purpose, set weights.strict=false%s",
-                       config, differences);
+                       "options%s%s",
+                       config,
+                       *source->object.path ? " or, to differ on purpose, set weights.strict=false"
+                                            : "",
+                       differences);
     if (*differences)
         XL_PUSH(arena, *notes,
                 xl_format(arena, "Warning: %s describes another model:%s", config, differences));

@@ -1,10 +1,10 @@
 // Finds the tensors that a `weights` path stands for.
 #pragma once
 
-#include "core/options.h"
 #include "core/safetensors.h"
+#include "worker/weights/weights_option.h"
 
-// `path` is a safetensors file, an index of shards, or a folder with either. A Hugging Face
-// config.json that disagrees with `model` is an error if `strict`, and otherwise a note.
-xl_status xl_open_weight_files(xl_arena *arena, const char *path, bool strict,
-                               const xl_object *model, xl_named_arrays *tensors, xl_texts *notes);
+// The path is a safetensors file, an index of shards, or a folder with either. If a run's settings
+// or a Hugging Face config.json disagree with `model`, that is an error if strict, or else a note.
+xl_status xl_open_weight_files(xl_arena *arena, const xl_weights *source, const xl_object *model,
+                               xl_named_arrays *tensors, xl_texts *notes);

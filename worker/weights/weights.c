@@ -180,6 +180,13 @@ static xl_status judge(const matcher *self, int fitting) {
                                   "'%s' matches no tensor of the file or the model, whose names "
                                   "are like %s: correct or remove it",
                                   source->skip.items[i], self->variables->all.items[0]->name);
+    const xl_texts fresh = self->skipped.count ? self->skipped : self->missing;
+    if (source->must_be_whole && fresh.count)
+        return xl_fail_option(source, NULL,
+                              "this config has no run, and %d tensor(s) such as %s would be "
+                              "untrained: train it first, name a run folder, or give --checkpoint "
+                              "PATH with every tensor",
+                              self->skipped.count + self->missing.count, fresh.items[0]);
     return XL_OK;
 }
 
@@ -197,9 +204,8 @@ xl_status xl_plan_weights(const xl_weights *source, const xl_object *model, xl_v
                     .variables = variables,
                     .unclaimed = xl_own_json(arena, json_object()),
                     .skip_used = XL_NEW_ARRAY(arena, bool, source->skip.count)};
-    XL_TRY(xl_blame(
-        xl_open_weight_files(arena, source->path, source->strict, model, &self.saved, &plan->notes),
-        source, NULL));
+    XL_TRY(xl_blame(xl_open_weight_files(arena, source, model, &self.saved, &plan->notes), source,
+                    NULL));
     XL_TRY(index_saved(&self));
     for (int i = 0; i < variables->all.count; i++)
         match_variable(&self, variables->all.items[i], plan);

@@ -1,6 +1,9 @@
 // Parses and describes the `weights` section.
 #include "worker/weights/weights_option.h"
 
+#include <stdlib.h>
+#include <sys/stat.h>
+
 static xl_status parse_renames(xl_arena *arena, const xl_option *option, const xl_node *node,
                                const char *path, void *field) {
     if (!node)
@@ -36,15 +39,36 @@ static const xl_option options[] = {
     XL_OPTION(renames_option, xl_renames, xl_weights, rename,
               "Replaces a prefix of the file's names; the first that fits is used"),
     XL_FLAG(xl_weights, strict,
-            "Refuses missing and extra tensors, and a config.json beside them that disagrees",
+            "Refuses missing and extra tensors, and saved model settings that disagree",
             .fallback = "true"),
     {0},
 };
 
+// `latest` moves on with every run. Other links stay, since the files beside them matter.
+static xl_status resolve_latest(void *section, xl_arena *arena) {
+    xl_weights *self = section;
+    for (const char *at = strstr(self->path, "/latest"); at; at = strstr(at + 1, "/latest")) {
+        const char *rest = at + strlen("/latest");
+        const char *link = xl_format(arena, "%.*s", (int)(rest - self->path), self->path);
+        struct stat entry;
+        if ((*rest && *rest != '/') || lstat(link, &entry) != 0 || !S_ISLNK(entry.st_mode))
+            continue;
+        char *real = realpath(link, NULL);
+        if (real) {
+            self->link = link;
+            self->path = xl_format(arena, "%s%s", real, rest);
+        }
+        free(real);
+        break;
+    }
+    return XL_OK;
+}
+
 const xl_component xl_weights_section = {.name = "weights",
                                          .help = "Saved tensors that the model starts from",
                                          .size = sizeof(xl_weights),
-                                         .options = options};
+                                         .options = options,
+                                         .settle = resolve_latest};
 
 xl_status xl_configure_weights(xl_arena *arena, const xl_node *node, const char *path,
                                const xl_weights **weights) {

@@ -17,6 +17,9 @@ typedef struct {
     xl_renames rename;
     bool strict;
     bool may_have_extra; // a run's file also holds any variables of its task
+    bool may_differ;     // the command line changes the settings of a run's model on purpose
+    bool must_be_whole;  // nothing will be trained, so no tensor may start afresh
+    const char *link; // the `latest` link that `path` went through before it was resolved, if any
 } xl_weights;
 
 extern const xl_component xl_weights_section;
