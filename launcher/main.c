@@ -37,14 +37,14 @@ static bool asks_for_help(char *const *argument) {
 }
 
 // With `topic` NULL, the list of commands.
-static xl_status print_help(const xl_invocation *invocation, char *topic) {
+static xl_status print_help(const xl_invocation *invocation, const char *topic) {
     xl_invocation help = *invocation;
-    help.arguments = (char *const[]){topic, NULL};
+    help.arguments = (char *const[]){(char *)topic, NULL};
     return xl_command_help(&help);
 }
 
 static xl_status dispatch(xl_invocation *invocation) {
-    char *first = invocation->arguments[0];
+    const char *first = invocation->arguments[0];
     const bool helps = first && asks_for_help(invocation->arguments + 1);
     for (int i = 0; first && i < XL_COUNT_OF(commands); i++)
         if (strcmp(first, commands[i].name) == 0) {
