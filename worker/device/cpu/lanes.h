@@ -38,7 +38,11 @@ XL_INLINE xl_span xl_span_at(int64_t first, int64_t end) {
 // the portable spelling of these, so x86 names its instructions.
 #if XL_LANES == 16
 
+// Whole packs go unmasked: a stream of masked accesses is measurably slower.
 XL_INLINE xl_words xl_read_words(const void *address, int width, int count) {
+    if (__builtin_expect(count == XL_LANES, 1) && width > 1)
+        return (xl_words)(width == 4 ? _mm512_loadu_si512(address)
+                                     : _mm512_cvtepu16_epi32(_mm256_loadu_si256(address)));
     const __mmask16 lanes = (__mmask16)_bzhi_u32(~0U, count);
     if (width == 4)
         return (xl_words)_mm512_maskz_loadu_epi32(lanes, address);
@@ -48,8 +52,13 @@ XL_INLINE xl_words xl_read_words(const void *address, int width, int count) {
 
 XL_INLINE void xl_write_words(void *address, int width, int count, xl_words words) {
     const __mmask16 lanes = (__mmask16)_bzhi_u32(~0U, count);
-    if (width == 4)
+    const bool whole = __builtin_expect(count == XL_LANES, 1);
+    if (width == 4 && whole)
+        _mm512_storeu_si512(address, (__m512i)words);
+    else if (width == 4)
         _mm512_mask_storeu_epi32(address, lanes, (__m512i)words);
+    else if (whole)
+        _mm256_storeu_si256(address, _mm512_cvtepi32_epi16((__m512i)words));
     else
         _mm256_mask_storeu_epi16(address, lanes, _mm512_cvtepi32_epi16((__m512i)words));
 }
