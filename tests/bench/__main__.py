@@ -44,7 +44,7 @@ def run_in_turns(trial: Trial, contenders: list[Contender], repeats: int) -> Res
             results[contender].append(measure(trial, contender, steps[contender.layout]))
             print(
                 f"{trial.workload} {repeat}/{repeats}: {contender.side}, {contender}: "
-                f"{results[contender][-1].samples_per_s:,.1f} samples/s",
+                f"{results[contender][-1].samples_per_s:,.2f} samples/s",
                 file=sys.stderr,
             )
     return results

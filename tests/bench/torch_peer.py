@@ -28,6 +28,7 @@ import argparse
 import ctypes
 import json
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -331,3 +332,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    sys.stdout.flush()
+    os._exit(0)  # gloo's threads sometimes abort while the interpreter shuts down
