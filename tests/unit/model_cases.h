@@ -44,7 +44,7 @@
  IDS(300), .passes = 2},
 {"embedding_tied", {3, 91},
  GRAPH(NODE(table, Embedding, num_embeddings: 23, embedding_dim: 7) "squash: Tanh, "
-       NODE(head, Linear, out_features: 23, shares: table)), IDS(23), LANGUAGE},
+       NODE(head, Linear, out_features: 23, bias: false, shares: table)), IDS(23), LANGUAGE},
 {"embedding_used_twice", {3, 5},
  GRAPH(NODE(a, Embedding, num_embeddings: 1003, embedding_dim: 3)
        NODE(b, Embedding, num_embeddings: 1003, embedding_dim: 3, inputs: input, shares: a)
