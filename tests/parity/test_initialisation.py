@@ -23,8 +23,8 @@ LAYERS = [
 ]
 SEQUENCE_LAYERS = [
     {"_target_": "Embedding", "num_embeddings": 50, "embedding_dim": 600, "padding_idx": 7},
-    {"_target_": "MultiheadAttention", "num_heads": 2},
-    {"_target_": "TransformerEncoderLayer", "nhead": 2, "dim_feedforward": 1001},
+    {"_target_": "MultiheadAttention", "num_heads": 2, "is_causal": True},
+    {"_target_": "TransformerEncoderLayer", "nhead": 2, "dim_feedforward": 1001, "is_causal": True},
     "RMSNorm",
     {"_target_": "Parameter", "shape": [3, 900], "std": 0.3},
 ]
