@@ -121,3 +121,10 @@ uint64_t xl_array_fingerprint(const xl_array *array, uint64_t seed) {
                                     hash);
     return hash;
 }
+
+bool xl_all_finite(const float *values, int64_t count) {
+    int bad = 0;
+    for (int64_t i = 0; i < count; i++)
+        bad |= !isfinite(values[i]);
+    return !bad;
+}

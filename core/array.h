@@ -46,3 +46,5 @@ xl_status xl_array_to_f32(xl_arena *arena, xl_array *array, const char *purpose)
 
 // A hash of type, shape and contents: all of a small array, evenly spread blocks of a large one.
 uint64_t xl_array_fingerprint(const xl_array *array, uint64_t seed);
+
+bool xl_all_finite(const float *values, int64_t count);

@@ -1,6 +1,5 @@
 // TensorDataset: inputs and targets from .npy files.
 #include <inttypes.h>
-#include <math.h>
 
 #include "worker/data/dataset.h"
 #include "worker/data/npy.h"
@@ -23,10 +22,7 @@ static xl_status check_finite(const char *path, const xl_array *inputs) {
     const float *values = inputs->data;
     const int64_t width = xl_elements_from(inputs->shape, 1);
     for (int64_t sample = 0; sample < inputs->shape.size[0] && width > 0; sample++) {
-        int bad = 0;
-        for (int64_t i = 0; i < width; i++)
-            bad |= !isfinite(values[sample * width + i]);
-        if (bad)
+        if (!xl_all_finite(values + sample * width, width))
             return xl_fail(XL_BAD_INPUT,
                            "sample %" PRId64 " of %s holds a NaN or an infinity: fill or drop it",
                            sample, path);

@@ -25,13 +25,6 @@ uint64_t xl_weights_fingerprint(const xl_weights_plan *plan) {
     return hash;
 }
 
-bool xl_all_finite(const float *values, int64_t count) {
-    int bad = 0;
-    for (int64_t i = 0; i < count; i++)
-        bad |= !isfinite(values[i]);
-    return !bad;
-}
-
 typedef struct {
     const xl_weights *source;
     float *halves; // the value of each F16

@@ -23,7 +23,6 @@ xl_status xl_plan_weights(const xl_weights *source, const xl_object *model, xl_v
                           xl_weights_plan *plan);
 void xl_log_weights(const xl_weights_plan *plan);
 
-bool xl_all_finite(const float *values, int64_t count);
 // Of which variables get which values, however the files are named, cut or ordered.
 uint64_t xl_weights_fingerprint(const xl_weights_plan *plan);
 // Comes after the heap is allocated.
