@@ -52,7 +52,7 @@ const xl_component xl_datamodule_section = {.name = "datamodule",
 
 xl_status xl_open_samples(const xl_loader *loader, xl_arena *arena, xl_samples *samples) {
     const xl_dataset *dataset = loader->dataset;
-    XL_TRY(((const xl_dataset_type *)dataset->object.component)->open(dataset, arena, samples));
+    XL_TRY(xl_open_dataset(dataset, arena, samples->training, samples));
     const xl_shape inputs = samples->inputs.shape;
     const xl_shape targets = samples->targets.shape;
     if (xl_elements(inputs) == 0 || xl_elements_from(inputs, 1) > INT32_MAX)

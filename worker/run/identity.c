@@ -27,9 +27,7 @@ static xl_status add_fingerprint(xl_arena *arena, const void *owner, const char 
 static xl_status add_data(xl_arena *arena, const xl_phase *phase, json_t *identity) {
     const xl_samples *samples = &phase->batch.samples;
     const uint64_t fingerprint =
-        samples->tokens
-            ? xl_token_fingerprint(samples->tokens)
-            : xl_array_fingerprint(&samples->targets, xl_array_fingerprint(&samples->inputs, 0));
+        samples->tokens ? xl_token_fingerprint(samples->tokens) : xl_samples_fingerprint(samples);
     return add_fingerprint(arena, phase->batch.dataset, xl_format(arena, "%s data", phase->name),
                            fingerprint, identity);
 }

@@ -42,6 +42,7 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
     const bool training = phase == &session->train;
     phase->name = strrchr(loader->object.path, '.') + 1;
     phase->batch.dataset = loader->dataset;
+    phase->batch.samples.training = session->train.graph ? &session->train.batch.samples : NULL;
     XL_TRY(xl_open_samples(loader, session->arena, &phase->batch.samples));
     if (session->train.graph)
         XL_TRY(check_like_training(session, loader, phase));

@@ -1,0 +1,79 @@
+// Opens datasets, and reads single samples from either of their two forms.
+#include "worker/data/dataset.h"
+
+#include <inttypes.h>
+
+#include "collectives/world.h"
+#include "worker/data/scratch.h"
+
+static const xl_dataset_type *type_of(const xl_dataset *dataset) {
+    return (const xl_dataset_type *)dataset->object.component;
+}
+
+static bool needs_scan(const xl_dataset *dataset) {
+    return type_of(dataset)->scan && !dataset->index.data;
+}
+
+static xl_status share_scan(xl_arena *arena, xl_dataset *dataset) {
+    XL_TRY(xl_world_agree(
+        xl_world()->rank == 0 ? type_of(dataset)->scan(dataset, arena, &dataset->index) : XL_OK));
+    return xl_world_broadcast(arena, &dataset->index);
+}
+
+xl_status xl_share_scans(xl_arena *arena, const xl_object *section) {
+    if (!section)
+        return XL_OK;
+    XL_FOR_OPTIONS (option, section->component) {
+        const void *field = (const char *)section + option->offset;
+        if (option->type == &xl_object_option)
+            XL_TRY(xl_share_scans(arena, *(xl_object *const *)field));
+        const xl_objects *list = option->type == &xl_objects_option ? field : NULL;
+        for (int i = 0; list && i < list->count; i++)
+            XL_TRY(xl_share_scans(arena, list->items[i]));
+    }
+    xl_dataset *dataset = (xl_dataset *)section;
+    const bool is_dataset = section->component->kind == &xl_dataset_kind;
+    return is_dataset && needs_scan(dataset) ? share_scan(arena, dataset) : XL_OK;
+}
+
+xl_status xl_open_dataset(const xl_dataset *dataset, xl_arena *arena, const xl_samples *training,
+                          xl_samples *samples) {
+    if (needs_scan(dataset))
+        XL_TRY(type_of(dataset)->scan(dataset, arena, &((xl_dataset *)dataset)->index));
+    *samples = (xl_samples){.training = training};
+    return type_of(dataset)->open(dataset, arena, samples);
+}
+
+xl_status xl_sample_memory(xl_sample *sample, size_t bytes, void **memory) {
+    return xl_take_scratch(sample->scratch, bytes, memory);
+}
+
+static xl_array row_of(const xl_array *array, int64_t index) {
+    xl_array row = {array->dtype, xl_sample_shape(array->shape)};
+    row.data = (const char *)array->data + index * xl_array_bytes(&row);
+    return row;
+}
+
+xl_status xl_read_sample(const xl_samples *samples, int64_t index, xl_sample *sample) {
+    *sample = (xl_sample){.scratch = sample->scratch};
+    if (samples->reader.read)
+        XL_TRY(samples->reader.read(samples->reader.state, index, sample));
+    else
+        sample->input = row_of(&samples->inputs, index);
+    if (samples->targets.data)
+        sample->target = row_of(&samples->targets, index);
+    return XL_OK;
+}
+
+const char *xl_sample_name(const xl_samples *samples, int64_t index, xl_arena *arena) {
+    if (samples->reader.name)
+        return samples->reader.name(samples->reader.state, index, arena);
+    return xl_format(arena, "sample %" PRId64 " of %s", index,
+                     samples->inputs_source ? samples->inputs_source : "the inputs");
+}
+
+uint64_t xl_samples_fingerprint(const xl_samples *samples) {
+    const uint64_t inputs = samples->reader.read ? samples->reader.fingerprint
+                                                 : xl_array_fingerprint(&samples->inputs, 0);
+    return samples->targets.data ? xl_array_fingerprint(&samples->targets, inputs) : inputs;
+}
