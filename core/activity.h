@@ -1,0 +1,43 @@
+// What this rank is doing and where its time goes, for the watchdog and the report of slow ranks.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { XL_NO_STEP = -1 };
+
+// Main thread. `phase` is a literal that reads well after "in": "training", "validation". `step` is
+// the update in hand, counted from 1, or XL_NO_STEP before the first. Counts as progress.
+void xl_set_activity(const char *phase, int64_t step);
+// Any thread; a nanosecond. Work that can outlast trainer.timeout calls it for each piece it ends.
+void xl_note_progress(void);
+
+// Waiting is for other ranks, or for a GPU, which may itself be waiting for them.
+typedef enum { XL_COMPUTING, XL_WAITING, XL_DATA_LOADING, XL_SAVING, XL_TIME_USES } xl_time_use;
+
+// Main thread. Charges its time from now on to `use`, and returns the use to go back to:
+//     const xl_time_use before = xl_spend_time_on(XL_DATA_LOADING);
+//     wait_for_batch(loader);
+//     xl_spend_time_on(before);
+xl_time_use xl_spend_time_on(xl_time_use use);
+// Any thread. Adds time that a loader spent making samples, whether or not the step had to wait for
+// them. Counts as progress.
+void xl_charge_reading(double seconds);
+
+typedef struct {
+    double seconds[XL_TIME_USES]; // of the main thread
+    double reading;               // of all loaders' threads
+} xl_time_spent;
+
+// Main thread. The time since the previous call.
+xl_time_spent xl_take_time_spent(void);
+
+typedef struct {
+    const char *phase;
+    int64_t step;
+    xl_time_use use;
+    bool progressed; // since the previous call
+} xl_activity;
+
+// For the watchdog's thread alone.
+xl_activity xl_take_activity(void);
