@@ -13,7 +13,12 @@
 #endif
 
 // The values are the program's exit statuses.
-enum XL_NODISCARD xl_status_code { XL_OK = 0, XL_FAILED = 1, XL_BAD_INPUT = 2 };
+enum XL_NODISCARD xl_status_code {
+    XL_OK = 0,
+    XL_FAILED = 1,
+    XL_BAD_INPUT = 2,
+    XL_STOPPED = 75 // early, and ready to continue
+};
 typedef enum xl_status_code xl_status;
 
 #define XL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

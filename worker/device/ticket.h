@@ -9,6 +9,10 @@
 
 enum { XL_OPTIMIZER_SCALAR_BYTES = 128 };
 
+// What a host may ask of all ranks. Requests are summed with the metrics, so every rank finds them
+// in the same step's report.
+typedef enum { XL_REQUEST_SAVE, XL_REQUEST_STOP, XL_REQUESTS } xl_request;
+
 // One forward and backward pass of one rank.
 typedef struct {
     uint64_t seed;
@@ -22,6 +26,7 @@ typedef struct {
 
 // Followed by the dataset index of every row of every pass, as int64_t.
 typedef struct {
+    float requests[XL_REQUESTS]; // 0 or 1
     double optimizer[XL_OPTIMIZER_SCALAR_BYTES / sizeof(double)];
     xl_pass passes[];
 } xl_ticket;
@@ -29,8 +34,10 @@ typedef struct {
 typedef struct {
     int32_t non_finite;
     float gradient_norm; // of the mean gradient, before clipping
-    float sums[];        // the graph's metric sums, over all ranks and passes
+    float sums[];        // the graph's metric sums and then the requests, over all ranks and passes
 } xl_report;
+
+#define XL_REPORT_BYTES(sum_count) (sizeof(xl_report) + (sum_count) * sizeof(float))
 
 // Stays on the device between steps.
 typedef struct {

@@ -2,6 +2,10 @@
 #include "collectives/buckets.h"
 #include "worker/graph/step.h"
 
+static int64_t reported_sums(const xl_graph *graph) {
+    return graph->metric_sums + XL_REQUESTS;
+}
+
 static void reserve_buffers(xl_step *step) {
     xl_lowering *lowering = &step->lowering;
     xl_heap *heap = lowering->heap;
@@ -11,8 +15,8 @@ static void reserve_buffers(xl_step *step) {
     const size_t sample_bytes = step->shape.passes * step->shape.capacity * sizeof(int64_t);
     step->ticket = xl_heap_reserve(heap, XL_DEVICE_MEMORY, header_bytes + sample_bytes);
     step->ticket_ring = xl_heap_reserve(heap, XL_MAILBOX_MEMORY, slots * step->ticket->bytes);
-    step->report_ring = xl_heap_reserve(
-        heap, XL_MAILBOX_MEMORY, slots * (sizeof(xl_report) + graph->metric_sums * sizeof(float)));
+    step->report_ring =
+        xl_heap_reserve(heap, XL_MAILBOX_MEMORY, slots * XL_REPORT_BYTES(reported_sums(graph)));
     lowering->samples = xl_slice(heap, step->ticket, header_bytes, sample_bytes);
     lowering->optimizer_scalars =
         xl_slice(heap, step->ticket, offsetof(xl_ticket, optimizer), XL_OPTIMIZER_SCALAR_BYTES);
@@ -20,7 +24,7 @@ static void reserve_buffers(xl_step *step) {
 
     lowering->statistics_offset = graph->training ? graph->variables->parameter_floats : 0;
     lowering->metrics_offset = lowering->statistics_offset + graph->statistics;
-    const size_t sum_bytes = (lowering->metrics_offset + graph->metric_sums) * sizeof(float);
+    const size_t sum_bytes = (lowering->metrics_offset + reported_sums(graph)) * sizeof(float);
     lowering->sums = xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes);
     lowering->totals = step->shape.passes > 1 ? xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes)
                                               : lowering->sums;
@@ -33,6 +37,9 @@ static void emit_fetch(xl_step *step) {
         XL_EMIT(lowering, fetch_ticket, XL_F32, xl_flat_grid(words), .words = words);
     xl_bind(lowering, &args->ring, step->ticket_ring);
     xl_bind(lowering, &args->ticket, step->ticket);
+    xl_bind(lowering, &args->requests,
+            xl_floats(lowering, lowering->sums,
+                      lowering->metrics_offset + lowering->graph->metric_sums, XL_REQUESTS));
     xl_bind(lowering, &args->control, lowering->control);
 }
 
@@ -119,15 +126,15 @@ static void emit_report(xl_step *step) {
     const xl_graph *graph = lowering->graph;
     xl_buffer *squares = graph->training ? emit_gradient_squares(lowering) : NULL;
     const int64_t square_count = squares ? (int64_t)(squares->bytes / sizeof(float)) : 0;
-    const xl_grid grid = xl_row_grid(1, xl_max(xl_max(square_count, graph->metric_sums), 1));
+    const xl_grid grid = xl_row_grid(1, xl_max(square_count, reported_sums(graph)));
     xl_report_args *args =
         XL_EMIT(lowering, report, XL_F32, grid, .square_count = square_count,
-                .sum_count = graph->metric_sums, .loss_index = graph->objective.sum,
+                .sum_count = reported_sums(graph), .loss_index = graph->objective.sum,
                 .count_index = graph->objective.count, .max_norm = (float)graph->max_gradient_norm,
                 .slots = lowering->backend->steps_in_flight);
     xl_bind(lowering, &args->squares, squares);
     xl_bind(lowering, &args->sums,
-            xl_floats(lowering, lowering->totals, lowering->metrics_offset, graph->metric_sums));
+            xl_floats(lowering, lowering->totals, lowering->metrics_offset, reported_sums(graph)));
     xl_bind(lowering, &args->control, lowering->control);
     xl_bind(lowering, &args->ring, step->report_ring);
 }
@@ -150,7 +157,7 @@ xl_step *xl_compile_step(xl_graph *graph, xl_step_shape shape, xl_device *device
     lowering->time = XL_EVERY_PASS;
     for (int i = 0; i < graph->ops.count; i++)
         emit_forward(lowering, graph->ops.items[i]);
-    xl_bucket_cutter cutter = {.total = lowering->metrics_offset + graph->metric_sums};
+    xl_bucket_cutter cutter = {.total = lowering->metrics_offset + reported_sums(graph)};
     if (graph->training)
         emit_backward(lowering, &cutter);
     emit_bucket(lowering, &cutter, cutter.total);

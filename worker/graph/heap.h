@@ -22,7 +22,8 @@ struct xl_buffer {
 typedef struct {
     xl_arena *arena;
     XL_LIST(xl_buffer *) buffers;
-    xl_buffer *scratch; // shared by all steps, since they never run at once
+    xl_buffer *scratch;               // shared by all steps, since they never run at once
+    XL_LIST(struct xl_state *) state; // see state.h
 } xl_heap;
 
 xl_heap *xl_heap_new(xl_arena *arena);

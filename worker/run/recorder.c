@@ -85,10 +85,7 @@ xl_status xl_record_step(xl_recorder *self, int64_t step, const xl_report *repor
     if (self->steps % experiment->trainer->log_every_n_steps != 0 && !last)
         return XL_OK;
     json_t *row = close_window(self, &self->train);
-    json_object_set_new(
-        row, "train/lr",
-        json_real(xl_learning_rate(experiment->lr_scheduler, experiment->optimizer->lr, step,
-                                   session->length)));
+    xl_add_rates(session->updater, step, row);
     json_object_set_new(row, "perf/samples_per_s", json_real(speed));
     const int64_t length = xl_elements_from(session->train.batch.samples.inputs.shape, 1);
     if (((const xl_task_type *)experiment->task->component)->counts_tokens)

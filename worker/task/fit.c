@@ -69,11 +69,8 @@ xl_status xl_fit(const xl_session *session, xl_recorder *recorder) {
     const int64_t given_period = experiment->trainer->val_every_n_steps;
     const int64_t period = given_period == XL_UNSET ? length.steps_per_epoch : given_period;
     for (int64_t step = 0; step < length.steps; step++) {
-        const double rate =
-            xl_learning_rate(experiment->lr_scheduler, experiment->optimizer->lr, step, length);
-        xl_write_optimizer_scalars(experiment->optimizer, rate, step,
-                                   write_ticket(&session->train, step));
-        XL_TRY(xl_launch_step(session->train.step));
+        write_ticket(&session->train, step);
+        XL_TRY(xl_launch_update(session->updater, session->schedule, step));
 
         const bool validates = session->val.step && (step + 1) % period == 0;
         const bool last = step + 1 == length.steps;

@@ -77,17 +77,28 @@ xl_status xl_settle_variables(xl_session *session, const xl_weights *weights) {
                    : XL_OK;
 }
 
-xl_step *xl_add_step(xl_session *session, xl_graph *graph, xl_step_shape shape) {
-    xl_step *step = xl_compile_step(graph, shape, session->device);
-    if (graph->training)
-        xl_emit_update(session->experiment->optimizer, &step->lowering);
+static xl_step *plan_step(xl_session *session, xl_step *step) {
     xl_plan_step(step);
     XL_PUSH(session->arena, session->steps, step);
     return step;
 }
 
+xl_step *xl_add_step(xl_session *session, xl_graph *graph, xl_step_shape shape) {
+    return plan_step(session, xl_compile_step(graph, shape, session->device));
+}
+
 static void compile_phase(xl_session *session, xl_phase *phase) {
     phase->step = xl_add_step(session, phase->graph, xl_batching_shape(&phase->batching));
+}
+
+static xl_status compile_training(xl_session *session) {
+    xl_phase *train = &session->train;
+    train->step =
+        xl_compile_step(train->graph, xl_batching_shape(&train->batching), session->device);
+    XL_TRY(xl_open_updater(session->experiment->optimizer, train->step, &session->host_states,
+                           &session->updater));
+    plan_step(session, train->step);
+    return XL_OK;
 }
 
 static xl_run_length run_length(const xl_trainer *trainer, const xl_batching *batching) {
@@ -110,13 +121,15 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
                               "has no parameters to train: add a layer such as Linear");
     XL_TRY(xl_check_freeze(experiment, session->variables));
     XL_TRY(xl_settle_variables(session, experiment->weights));
-    compile_phase(session, &session->train);
+    XL_TRY(compile_training(session));
     session->length = run_length(experiment->trainer, &session->train.batching);
-    if (!experiment->datamodule->val)
-        return XL_OK;
-    XL_TRY(build_phase(session, experiment->datamodule->val, &session->val));
-    compile_phase(session, &session->val);
-    return XL_OK;
+    if (experiment->datamodule->val) {
+        XL_TRY(build_phase(session, experiment->datamodule->val, &session->val));
+        compile_phase(session, &session->val);
+    }
+    return xl_open_schedule(session->arena, experiment->lr_scheduler, session->length,
+                            xl_updater_groups(session->updater), &session->host_states,
+                            &session->schedule);
 }
 
 xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weights *weights,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/data/batch.h"
+#include "worker/optim/updater.h"
 #include "worker/task/experiment.h"
 #include "worker/weights/weights.h"
 
@@ -22,6 +23,9 @@ typedef struct {
     xl_phase train, val;
     XL_LIST(xl_step *) steps; // all that were compiled
     xl_run_length length;
+    xl_updater *updater;
+    xl_schedule *schedule;
+    xl_host_states host_states;
 } xl_session;
 
 // Reads the data, checks shapes and compiles the steps. Takes no device memory; not collective.
@@ -35,6 +39,7 @@ xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weight
 xl_session xl_open_session(const xl_experiment *experiment, xl_device *device);
 // `weights` may be NULL.
 xl_status xl_settle_variables(xl_session *session, const xl_weights *weights);
+// For a graph that does not train.
 xl_step *xl_add_step(xl_session *session, xl_graph *graph, xl_step_shape shape);
 
 // Collective. Takes the memory, sets the initial weights and connects the ranks.

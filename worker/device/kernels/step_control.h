@@ -7,6 +7,7 @@
 typedef struct {
     const float *ring;
     float *ticket;
+    float *requests; // their place among the sums
     const xl_control *control;
     int64_t words;
 } xl_fetch_ticket_args;
@@ -40,9 +41,13 @@ typedef struct {
 
 XL_KERNEL(fetch_ticket) {
     const int64_t offset = args->control->slot * args->words;
-    XL_FOR_ROWS (row, tile.row_begin, tile.row_end)
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
         XL_FOR_COLUMNS (span, tile)
             xl_store(XL_F32, args->ticket, 0, span, xl_load(XL_F32, args->ring, offset, span));
+        tile.column_end = xl_min(tile.column_end, XL_REQUESTS);
+        XL_FOR_COLUMNS (span, tile)
+            xl_store(XL_F32, args->requests, 0, span, xl_load(XL_F32, args->ring, offset, span));
+    }
 }
 
 XL_KERNEL(accumulate) {
@@ -87,8 +92,7 @@ XL_KERNEL(report) {
         // Only the leader reads the slot, since it also moves it on.
         const int64_t slot =
             (int64_t)xl_row_max(xl_splat(xl_leads_row() ? (float)args->control->slot : 0));
-        xl_report *report = (xl_report *)(args->ring + slot * (sizeof(xl_report) +
-                                                               args->sum_count * sizeof(float)));
+        xl_report *report = (xl_report *)(args->ring + slot * XL_REPORT_BYTES(args->sum_count));
         tile.column_end = args->sum_count;
         XL_FOR_COLUMNS (span, tile)
             xl_store(XL_F32, report->sums, 0, span, xl_load(XL_F32, args->sums, 0, span));

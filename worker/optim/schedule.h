@@ -1,0 +1,23 @@
+// A scheduler at work: what each parameter group's update uses at each step.
+#pragma once
+
+#include "worker/checkpoint/host_state.h"
+#include "worker/optim/scheduler.h"
+
+typedef struct {
+    double rate;
+    double momentum; // or the first beta; NaN for an optimizer that has neither
+} xl_setting;
+typedef XL_LIST(xl_setting) xl_settings;
+
+typedef struct xl_schedule xl_schedule;
+
+// `scheduler` may be NULL. `groups` has each group's configured values.
+xl_status xl_open_schedule(xl_arena *arena, const xl_scheduler *scheduler, xl_run_length length,
+                           xl_settings groups, xl_host_states *states, xl_schedule **schedule);
+// For the update after `step` earlier ones. Steps never go back, and start where the run resumes.
+xl_setting xl_schedule_at(xl_schedule *self, int group, int64_t step);
+// Every rank passes the same row of validation metrics, with no step in flight.
+void xl_schedule_validated(xl_schedule *self, const json_t *row);
+// Whether a longer run would have had other rates from the start.
+bool xl_schedule_follows_length(const xl_schedule *self);
