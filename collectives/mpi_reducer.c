@@ -221,9 +221,10 @@ xl_status xl_open_mpi_reducer(xl_arena *arena, xl_reducer **reducer) {
     self->interface = (xl_reducer){start, progress, finish};
     self->rank = world->local_rank;
     self->ranks = world->local_size;
-    XL_MPI(MPI_Allreduce(&self->ranks, &self->owners, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
+    XL_MPI(
+        MPI_Allreduce(&self->ranks, &self->owners, 1, MPI_INT, MPI_MIN, xl_world_communicator()));
     const bool joins = self->ranks < world->size && self->rank < self->owners;
-    XL_MPI(MPI_Comm_split(MPI_COMM_WORLD, joins ? self->rank : MPI_UNDEFINED, world->rank,
+    XL_MPI(MPI_Comm_split(xl_world_communicator(), joins ? self->rank : MPI_UNDEFINED, world->rank,
                           &self->across_hosts));
     XL_TRY(open_window(arena, self));
     xl_arena_defer(arena, close_reducer, self);

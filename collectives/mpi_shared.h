@@ -8,5 +8,12 @@
 xl_status xl_mpi_status(int code, const char *call);
 #define XL_MPI(call) XL_TRY(xl_mpi_status(call, #call))
 
+// The ranks that train together: the whole job, or one group of a sweep. Use it, not
+// MPI_COMM_WORLD.
+MPI_Comm xl_world_communicator(void);
+// Collective over `ranks`, which become the world.
+xl_status xl_world_use(MPI_Comm ranks);
+// For a job that goes on after a failure that its ranks had together.
+void xl_world_forget_failure(void);
 // The ranks that share this host's memory.
 MPI_Comm xl_host_communicator(void);

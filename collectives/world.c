@@ -9,7 +9,8 @@
 #include "collectives/mpi_shared.h"
 
 static xl_world_info world = {.size = 1, .local_size = 1};
-static MPI_Comm host_communicator;
+static MPI_Comm communicator = MPI_COMM_NULL;
+static MPI_Comm host_communicator = MPI_COMM_NULL;
 static bool started;
 static bool failed_together;
 
@@ -28,6 +29,23 @@ const xl_world_info *xl_world(void) {
 
 MPI_Comm xl_host_communicator(void) {
     return host_communicator;
+}
+
+MPI_Comm xl_world_communicator(void) {
+    return communicator;
+}
+
+xl_status xl_world_use(MPI_Comm ranks) {
+    if (host_communicator != MPI_COMM_NULL)
+        XL_MPI(MPI_Comm_free(&host_communicator));
+    communicator = ranks;
+    XL_MPI(MPI_Comm_rank(communicator, &world.rank));
+    XL_MPI(MPI_Comm_size(communicator, &world.size));
+    XL_MPI(MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL,
+                               &host_communicator));
+    XL_MPI(MPI_Comm_rank(host_communicator, &world.local_rank));
+    XL_MPI(MPI_Comm_size(host_communicator, &world.local_size));
+    return XL_OK;
 }
 
 static long number_in_environment(const char *name) {
@@ -81,12 +99,7 @@ xl_status xl_world_start(void) {
     XL_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided));
     started = true;
     XL_MPI(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-    XL_MPI(MPI_Comm_rank(MPI_COMM_WORLD, &world.rank));
-    XL_MPI(MPI_Comm_size(MPI_COMM_WORLD, &world.size));
-    XL_MPI(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL,
-                               &host_communicator));
-    XL_MPI(MPI_Comm_rank(host_communicator, &world.local_rank));
-    XL_MPI(MPI_Comm_size(host_communicator, &world.local_size));
+    XL_TRY(xl_world_use(MPI_COMM_WORLD));
     return check_slurm_wiring();
 }
 
@@ -111,6 +124,10 @@ xl_status xl_world_fail_together(xl_status status) {
     return status;
 }
 
+void xl_world_forget_failure(void) {
+    failed_together = false;
+}
+
 bool xl_world_failed_together(void) {
     return failed_together || world.size == 1;
 }
@@ -120,7 +137,7 @@ xl_status xl_world_agree(xl_status status) {
         return status;
     const int mine = status == XL_OK ? INT_MAX : world.rank;
     int first = 0;
-    XL_MPI(MPI_Allreduce(&mine, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD));
+    XL_MPI(MPI_Allreduce(&mine, &first, 1, MPI_INT, MPI_MIN, communicator));
     if (first == INT_MAX)
         return XL_OK;
     struct {
@@ -130,19 +147,19 @@ xl_status xl_world_agree(xl_status status) {
     if (world.rank > 0)
         xl_set_error("%s (rank %d on %s)", xl_error_message(), world.rank, world.host);
     memcpy(failure.message, xl_error_message(), sizeof failure.message);
-    XL_MPI(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, MPI_COMM_WORLD));
+    XL_MPI(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, communicator));
     return xl_world_fail_together(xl_fail(failure.status, "%s", failure.message));
 }
 
 xl_status xl_world_broadcast(xl_arena *arena, xl_bytes *message) {
     int size = (int)message->size;
     if (world.size > 1)
-        XL_MPI(MPI_Bcast(&size, 1, MPI_INT, 0, MPI_COMM_WORLD));
+        XL_MPI(MPI_Bcast(&size, 1, MPI_INT, 0, communicator));
     uint8_t *copy = xl_alloc(arena, (size_t)size + 1);
     if (world.rank == 0)
         memcpy(copy, message->data, size);
     if (world.size > 1)
-        XL_MPI(MPI_Bcast(copy, size, MPI_BYTE, 0, MPI_COMM_WORLD));
+        XL_MPI(MPI_Bcast(copy, size, MPI_BYTE, 0, communicator));
     *message = (xl_bytes){copy, size};
     return XL_OK;
 }
@@ -156,7 +173,7 @@ static xl_status gather(xl_arena *arena, MPI_Comm group, int members, const void
 }
 
 xl_status xl_world_gather(xl_arena *arena, const void *mine, size_t bytes, void **all) {
-    return gather(arena, MPI_COMM_WORLD, world.size, mine, bytes, all);
+    return gather(arena, communicator, world.size, mine, bytes, all);
 }
 
 xl_status xl_host_gather(xl_arena *arena, const void *mine, size_t bytes, void **all) {

@@ -24,7 +24,8 @@ static xl_status copy_value(xl_arena *arena, xl_node *node, const xl_node *sourc
         return xl_fail_at(node->origin, "",
                           "references expand past the limit of %d values or %d levels",
                           XL_MAX_CONFIG_NODES, XL_MAX_CONFIG_DEPTH);
-    xl_node copy = {source->kind, node->origin, node->key, source->text, {0}, source->resolved};
+    xl_node copy = {source->kind, node->origin,     node->key,        source->text,
+                    {0},          source->resolved, source->disclosed};
     for (int i = 0; i < source->children.count; i++) {
         const xl_node *original = source->children.items[i];
         xl_node *child = xl_duplicate(arena, original, sizeof *original);
@@ -65,6 +66,15 @@ void xl_node_set(xl_arena *arena, xl_node *parent, const char *name, xl_node *ch
         XL_PUSH(arena, parent->children, child);
 }
 
+void xl_node_remove(xl_node *parent, const char *name) {
+    const int index = child_index(parent, name);
+    if (index < 0)
+        return;
+    parent->children.count--;
+    for (int i = index; i < parent->children.count; i++)
+        parent->children.items[i] = parent->children.items[i + 1];
+}
+
 void xl_set_error_at(xl_origin origin, const char *path, const char *format, ...) {
     char cause[XL_MAX_MESSAGE];
     va_list arguments;
@@ -83,6 +93,7 @@ static void pack(FILE *stream, const xl_node *node) {
     fprintf(stream, "%d %d %d%c%s%c%s%c%s%c", node->kind, node->origin.line, node->children.count,
             0, node->origin.source, 0, node->key ? node->key : "", 0, node->text ? node->text : "",
             0);
+    fprintf(stream, "%s%c", node->disclosed ? node->disclosed : "", 0);
     for (int i = 0; i < node->children.count; i++)
         pack(stream, node->children.items[i]);
 }
@@ -114,6 +125,8 @@ static xl_node *unpack(xl_arena *arena, const char **cursor) {
     node->origin.source = take_string(cursor);
     node->key = take_string(cursor);
     node->text = take_string(cursor);
+    const char *disclosed = take_string(cursor);
+    node->disclosed = *disclosed ? disclosed : NULL;
     for (long i = 0; i < children; i++)
         XL_PUSH(arena, node->children, unpack(arena, cursor));
     return node;

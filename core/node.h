@@ -20,6 +20,8 @@ typedef struct xl_node {
     const char *text; // of a scalar
     XL_LIST(struct xl_node *) children;
     bool resolved; // any ${ left in it is plain text
+    // Of a scalar that holds values from the environment: its text with ${oc.env:NAME} for each.
+    const char *disclosed;
 } xl_node;
 
 xl_node *xl_node_new(xl_arena *arena, xl_node_kind kind, xl_origin origin);
@@ -32,6 +34,8 @@ xl_status xl_node_assign(xl_arena *arena, xl_node *node, const xl_node *source, 
 xl_node *xl_node_child(const xl_node *parent, const char *name);
 // Replaces the child of that name, or adds one to a mapping.
 void xl_node_set(xl_arena *arena, xl_node *parent, const char *name, xl_node *child);
+// Takes out the child of that name, if there is one.
+void xl_node_remove(xl_node *parent, const char *name);
 
 // Sets the error to "SOURCE:LINE: PATH: message". `path` may be empty.
 XL_PRINTF(3) void xl_set_error_at(xl_origin origin, const char *path, const char *format, ...);
