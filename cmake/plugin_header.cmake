@@ -8,7 +8,8 @@ set(plugin_headers
     worker/device/kernels/functions.h worker/graph/ops/arithmetic.h worker/graph/ops/spatial.h
     worker/graph/ops/sequence.h worker/graph/ops/attention.h worker/graph/ops/losses.h
     worker/graph/ops/metrics.h worker/model/layer.h worker/model/loss.h
-    worker/device/kernels/edges.h worker/device/kernels/pixel_moves.h worker/data/dataset.h
+    worker/device/kernels/edges.h worker/device/kernels/pixel_moves.h
+    worker/data/transforms/image.h worker/data/transforms/transform.h worker/data/dataset.h
     worker/data/batch.h worker/task/task.h worker/optim/scheduler.h worker/optim/clipper.h
     worker/device/kernels/update.h worker/optim/terms.h worker/optim/optimizer.h)
 

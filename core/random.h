@@ -13,7 +13,8 @@ enum {
     XL_STREAM_FAKE_DATA,
     XL_STREAM_GENERATION,
     XL_STREAM_MOVES = 128, // plus the crop or flip's place among its dataset's
-    XL_STREAM_OPS = 256
+    XL_STREAM_OPS = 256,
+    XL_STREAM_TRANSFORMS = 1 << 30 // plus the place among a dataset's other random transforms
 };
 
 typedef struct {

@@ -3,11 +3,11 @@
 
 #include "core/array.h"
 #include "core/options.h"
-#include "worker/device/kernels/pixel_moves.h"
+#include "worker/data/transforms/transform.h"
 
 // Plugin API:
 
-extern const xl_kind xl_dataset_kind, xl_transform_kind;
+extern const xl_kind xl_dataset_kind;
 
 // One sample, as a reader gives it. Its arrays lack the dataset's first dimension.
 typedef struct {
@@ -85,23 +85,3 @@ uint64_t xl_samples_fingerprint(const xl_samples *samples);
 xl_status xl_share_scans(xl_arena *arena, const xl_object *section);
 
 // Plugin API:
-
-// The transforms so far, folded into moves of the stored pixels and then one map of each channel:
-// (x - centre) * scale.
-typedef struct {
-    xl_shape sample;
-    int64_t channels;
-    double *centre, *scale;
-    bool in_unit_range; // the values are still an image's 0..1
-    xl_moves moves;
-    float *fills; // [XL_MAX_MOVES, channels], as stored values
-} xl_pipeline;
-
-// Checks that a transform's option has one value for each channel, or one for all.
-xl_status xl_check_per_channel(const void *self, const char *option, int count,
-                               const xl_pipeline *pipeline);
-
-typedef struct {
-    xl_component component;
-    xl_status (*append)(const void *self, xl_pipeline *pipeline);
-} xl_transform_type;

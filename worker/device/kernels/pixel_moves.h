@@ -25,6 +25,7 @@ enum { XL_MAX_MOVES = 8 };
 typedef struct {
     int count;
     xl_move items[XL_MAX_MOVES];
+    int earlier; // crops and flips that come before these, on the host
 } xl_moves;
 
 // Internal:
@@ -42,7 +43,7 @@ typedef struct {
 XL_INLINE int32_t xl_trace(const xl_moves *moves, xl_draw draw, int axis, int64_t place) {
     for (int index = moves->count - 1; index >= 0; index--) {
         const xl_axis_move *move = &moves->items[index].axes[axis];
-        draw.stream = XL_STREAM_MOVES + index;
+        draw.stream = XL_STREAM_MOVES + moves->earlier + index;
         const uint32_t word = xl_random_word(draw, axis);
         if (xl_unit_interval(word) < move->flip_probability)
             place = move->outputs - 1 - place;
