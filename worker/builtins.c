@@ -73,9 +73,23 @@
     X(layer, vit)                       \
     X(optimizer, adamw)                 \
     X(optimizer, sgd)                   \
+    X(scheduler, chained_rate)          \
+    X(scheduler, constant_rate)         \
     X(scheduler, cosine_annealing)      \
+    X(scheduler, warm_restarts)         \
+    X(scheduler, cyclic_rate)           \
+    X(scheduler, exponential_rate)      \
+    X(scheduler, lambda_rate)           \
     X(scheduler, linear_rate)           \
+    X(scheduler, multi_step_rate)       \
+    X(scheduler, multiplicative_rate)   \
+    X(scheduler, one_cycle)             \
+    X(scheduler, polynomial_rate)       \
+    X(scheduler, reduce_on_plateau)     \
     X(scheduler, sequential_rate)       \
+    X(scheduler, step_rate)             \
+    X(scheduler, averaging_rate)        \
+    X(rate_function, piecewise)         \
     X(clipper, clip_grad_norm)
 
 extern const xl_component xl_rope_scaling_section;

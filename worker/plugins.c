@@ -36,7 +36,7 @@ static const requirement requirements[] = {
     REQUIRE(layer, xl_object, build),          REQUIRE(dataset, xl_dataset, open),
     REQUIRE(transform, xl_object, append),     REQUIRE(scheduler, xl_scheduler, rate),
     REQUIRE(clipper, xl_object, apply),        REQUIRE(optimizer, xl_optimizer, compose),
-    REQUIRE(optimizer, xl_optimizer, scalars),
+    REQUIRE(optimizer, xl_optimizer, scalars), REQUIRE(rate_function, xl_object, factor),
 };
 
 static xl_status check_requirement(const xl_component *component, const requirement *rule) {

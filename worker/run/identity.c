@@ -43,6 +43,9 @@ xl_status xl_identify_run(const xl_session *session, json_t **identity) {
     XL_TRY(xl_collect_identity(session->arena, &session->experiment->object, "", *identity));
     if (depends_on_rank_count(session))
         json_object_set_new(*identity, "world_size", json_integer(xl_world()->size));
+    const int64_t period = session->experiment->trainer->val_every_n_steps;
+    if (period != XL_UNSET && xl_schedule_watches_validation(session->schedule))
+        json_object_set_new(*identity, "trainer.val_every_n_steps", json_integer(period));
     if (session->weights.source)
         XL_TRY(add_fingerprint(session->arena, session->weights.source, "weights",
                                xl_weights_fingerprint(&session->weights), *identity));

@@ -127,9 +127,12 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
         XL_TRY(build_phase(session, experiment->datamodule->val, &session->val));
         compile_phase(session, &session->val);
     }
-    return xl_open_schedule(session->arena, experiment->lr_scheduler, session->length,
+    XL_TRY(xl_open_schedule(session->arena, experiment->lr_scheduler, session->length,
                             xl_updater_groups(session->updater), &session->host_states,
-                            &session->schedule);
+                            &session->schedule));
+    const int64_t period = experiment->trainer->val_every_n_steps;
+    return xl_schedule_watch(session->schedule, session->val.graph,
+                             period == XL_UNSET ? session->length.steps_per_epoch : period);
 }
 
 xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weights *weights,

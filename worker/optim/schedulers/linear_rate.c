@@ -24,10 +24,20 @@ static const char *counted_option(const void *scheduler) {
     return "total_iters";
 }
 
-static double rate(const void *scheduler, double base_rate, int64_t done, int64_t length) {
-    const linear_rate *self = scheduler;
+static double factor(const linear_rate *self, int64_t done) {
     const double progress = fmin((double)done / (double)self->total_iters, 1);
-    return base_rate * (self->start_factor + (self->end_factor - self->start_factor) * progress);
+    return self->start_factor + (self->end_factor - self->start_factor) * progress;
+}
+
+static double rate(const void *scheduler, double base_rate, int64_t done, int64_t length) {
+    return base_rate * factor(scheduler, done);
+}
+
+static double advance(const void *scheduler, const xl_schedule_point *at) {
+    const linear_rate *self = scheduler;
+    if (at->done > self->total_iters)
+        return at->rate;
+    return at->rate * factor(self, at->done) / (at->done ? factor(self, at->done - 1) : 1);
 }
 
 const xl_scheduler_type xl_linear_rate = {
@@ -36,4 +46,6 @@ const xl_scheduler_type xl_linear_rate = {
                   .size = sizeof(linear_rate), .options = options},
     .counted_option = counted_option,
     .rate = rate,
+    .uses_length = xl_never_uses_length,
+    .advance = advance,
 };
