@@ -6,6 +6,7 @@
 //   add       an owner adds its slice over the host's ranks, and starts the sum between hosts
 //   publish   that sum has arrived
 //   collect   a rank copies the finished slices back from their owners
+#include <limits.h>
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -44,7 +45,14 @@ typedef struct {
     region chunks[SLOTS];
     MPI_Request requests[SLOTS];
     int64_t posted, added, published, collected;
+    region gathering; // left for `finish`, since MPI's blocking gather is its fastest
 } mpi_reducer;
+
+static MPI_Datatype type_of(xl_dtype dtype) {
+    if (dtype == XL_I64)
+        return MPI_INT64_T;
+    return dtype == XL_F64 ? MPI_DOUBLE : MPI_FLOAT;
+}
 
 static void announce(mpi_reducer *self, int counter, int64_t chunks) {
     atomic_store_explicit(&self->boards[self->rank]->counters[counter].chunks, chunks,
@@ -93,6 +101,9 @@ add_into(void *restrict total, const void *restrict addend, int64_t bytes, xl_dt
     if (dtype == XL_F64)
         for (int64_t i = 0; i < bytes / 8; i++)
             ((double *)total)[i] += ((const double *)addend)[i];
+    else if (dtype == XL_I64)
+        for (int64_t i = 0; i < bytes / 8; i++)
+            ((int64_t *)total)[i] += ((const int64_t *)addend)[i];
     else
         for (int64_t i = 0; i < bytes / 4; i++)
             ((float *)total)[i] += ((const float *)addend)[i];
@@ -108,11 +119,10 @@ static xl_status add(mpi_reducer *self) {
             add_into(chunk->data + begin, self->boards[rank]->slots[slot] + begin, bytes,
                      chunk->dtype);
     self->requests[slot] = MPI_REQUEST_NULL;
-    const bool wide = chunk->dtype == XL_F64;
     if (self->across_hosts != MPI_COMM_NULL && bytes > 0)
-        XL_MPI(MPI_Iallreduce(MPI_IN_PLACE, chunk->data + begin, (int)(bytes / (wide ? 8 : 4)),
-                              wide ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM, self->across_hosts,
-                              &self->requests[slot]));
+        XL_MPI(MPI_Iallreduce(MPI_IN_PLACE, chunk->data + begin,
+                              (int)(bytes / xl_dtype_bytes(chunk->dtype)), type_of(chunk->dtype),
+                              MPI_SUM, self->across_hosts, &self->requests[slot]));
     return XL_OK;
 }
 
@@ -166,15 +176,28 @@ static xl_status progress(xl_reducer *reducer) {
     return XL_OK;
 }
 
+static xl_status finish_gather(mpi_reducer *self) {
+    const region whole = self->gathering;
+    self->gathering = (region){0};
+    const int64_t count = whole.bytes / (int64_t)xl_dtype_bytes(whole.dtype) / xl_world()->size;
+    if (count > INT_MAX)
+        return xl_fail(XL_FAILED, "MPI cannot gather %s from each rank: start more ranks",
+                       xl_bytes_text((double)whole.bytes / xl_world()->size).text);
+    XL_MPI(MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, whole.data, (int)count,
+                         type_of(whole.dtype), xl_world_communicator()));
+    return XL_OK;
+}
+
 static xl_status finish(xl_reducer *reducer) {
+    mpi_reducer *self = (mpi_reducer *)reducer;
     // A peer with its own core answers within microseconds; one that shares ours needs us to yield.
     const int patience = 2000;
-    for (int64_t polls = 0; !idle((mpi_reducer *)reducer); polls++) {
+    for (int64_t polls = 0; !idle(self); polls++) {
         XL_TRY(progress(reducer));
         if (polls > patience)
             sched_yield();
     }
-    return XL_OK;
+    return self->gathering.data ? finish_gather(self) : XL_OK;
 }
 
 static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
@@ -183,6 +206,14 @@ static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype 
         XL_TRY(finish(reducer));
     self->pending[self->pending_end++ % MAX_PENDING] =
         (region){data, count * (int64_t)xl_dtype_bytes(dtype), dtype};
+    return XL_OK;
+}
+
+static xl_status gather(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
+    mpi_reducer *self = (mpi_reducer *)reducer;
+    if (self->gathering.data)
+        XL_TRY(finish(reducer));
+    self->gathering = (region){data, count * (int64_t)xl_dtype_bytes(dtype), dtype};
     return XL_OK;
 }
 
@@ -218,7 +249,7 @@ static xl_status open_window(xl_arena *arena, mpi_reducer *self) {
 xl_status xl_open_mpi_reducer(xl_arena *arena, xl_reducer **reducer) {
     const xl_world_info *world = xl_world();
     mpi_reducer *self = XL_NEW(arena, mpi_reducer);
-    self->interface = (xl_reducer){start, progress, finish};
+    self->interface = (xl_reducer){start, progress, finish, gather};
     self->rank = world->local_rank;
     self->ranks = world->local_size;
     XL_MPI(

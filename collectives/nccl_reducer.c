@@ -8,6 +8,7 @@
 #include "collectives/cuda_status.h"
 #include "collectives/reducer.h"
 #include "collectives/world.h"
+#include "core/array.h"
 
 typedef struct {
     xl_reducer interface;
@@ -25,13 +26,33 @@ static xl_status nccl_status(ncclResult_t result, const char *call) {
 }
 #define NCCL(call) XL_TRY(nccl_status(call, #call))
 
-static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
-    nccl_reducer *self = (nccl_reducer *)reducer;
+static ncclDataType_t type_of(xl_dtype dtype) {
+    if (dtype == XL_I64)
+        return ncclInt64;
+    return dtype == XL_F64 ? ncclFloat64 : ncclFloat32;
+}
+
+static xl_status fork_stream(nccl_reducer *self) {
     XL_CUDA(cudaEventRecord(self->ready, self->computing));
     XL_CUDA(cudaStreamWaitEvent(self->reducing, self->ready, 0));
-    NCCL(ncclAllReduce(data, data, count, dtype == XL_F64 ? ncclFloat64 : ncclFloat32, ncclSum,
-                       self->communicator, self->reducing));
     self->started = true;
+    return XL_OK;
+}
+
+static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
+    nccl_reducer *self = (nccl_reducer *)reducer;
+    XL_TRY(fork_stream(self));
+    NCCL(ncclAllReduce(data, data, count, type_of(dtype), ncclSum, self->communicator,
+                       self->reducing));
+    return XL_OK;
+}
+
+static xl_status gather(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
+    nccl_reducer *self = (nccl_reducer *)reducer;
+    const int64_t part = count / xl_world()->size;
+    const char *own = (const char *)data + xl_world()->rank * part * xl_dtype_bytes(dtype);
+    XL_TRY(fork_stream(self));
+    NCCL(ncclAllGather(own, data, part, type_of(dtype), self->communicator, self->reducing));
     return XL_OK;
 }
 
@@ -100,7 +121,7 @@ static xl_status prepare(nccl_reducer *self, ncclUniqueId *id) {
 xl_status xl_open_nccl_reducer(xl_arena *arena, void *stream, bool share_gpu, bool reproducible,
                                xl_reducer **reducer) {
     nccl_reducer *self = XL_NEW(arena, nccl_reducer);
-    self->interface = (xl_reducer){.start = start, .finish = finish};
+    self->interface = (xl_reducer){.start = start, .finish = finish, .gather = gather};
     self->computing = stream;
     xl_arena_defer(arena, close_reducer, self);
     set_environment(arena, share_gpu, reproducible);

@@ -1,4 +1,4 @@
-// Sums buffers over all ranks, in place, while the step goes on computing.
+// Sums or gathers buffers over all ranks, in place, while the step goes on computing.
 #pragma once
 
 #include <stdint.h>
@@ -9,12 +9,16 @@
 // All ranks start the same sums in the same order, and all receive the same bits.
 typedef struct xl_reducer xl_reducer;
 struct xl_reducer {
-    // Begins once the work issued so far has run. `data` is device memory, XL_F32 or XL_F64.
+    // Begins once the work issued so far has run. `data` is device memory, XL_F32, XL_F64 or
+    // XL_I64.
     xl_status (*start)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype);
     // Optional. Moves started sums along without waiting.
     xl_status (*progress)(xl_reducer *self);
-    // Work issued after this sees every started sum complete.
+    // Work issued after this sees every started sum and gather complete.
     xl_status (*finish)(xl_reducer *self);
+    // As `start`, but `data` has an equal part for each rank, and each part is copied from its
+    // rank.
+    xl_status (*gather)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype);
 };
 
 // Both are collective, and so is freeing their arena.

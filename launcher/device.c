@@ -97,7 +97,8 @@ xl_status xl_open_device(const xl_invocation *invocation, const xl_trainer *trai
 
     xl_device_settings settings = {.share_gpu = trainer->share_gpu,
                                    .tf32 = trainer->precision == XL_PRECISION_TF32,
-                                   .reproducible = trainer->reproducible != XL_REPRODUCIBLE_NONE};
+                                   .reproducible = trainer->reproducible != XL_REPRODUCIBLE_NONE,
+                                   .any_ranks = trainer->reproducible == XL_REPRODUCIBLE_ANY_RANKS};
     XL_TRY(xl_bind_rank(arena, &gpus, &settings));
     return xl_world_agree(backend->open(arena, &settings, device));
 }

@@ -48,6 +48,13 @@ const op_case op_cases[] = {
     {"shared_convolution", {2, 3, 4, 5},
      LAYER(Twice, layer: {_target_: Conv2d, out_channels: 3, kernel_size: 3, padding: 1})},
 
+    {"any_ranks_passes", {6, 2, 4, 5}, LAYER(Conv2d, out_channels: 3, kernel_size: 3) "BatchNorm2d",
+     .source = FLOAT_DATASET, .passes = 3, .any_ranks = true},
+    {"any_ranks_product_pieces", {300, 150},
+     LAYER(Linear, out_features: 410) LAYER(Linear, out_features: 170), .any_ranks = true},
+    {"any_ranks_convolution_pieces", {7, 24, 23, 25},
+     LAYER(Conv2d, out_channels: 40, kernel_size: 3, padding: 1), .any_ranks = true},
+
     {"relu", {3, 37}, "ReLU", .kinked = true},
     {"relu_several_tiles", {3, 7001}, "ReLU", .kinked = true},
     {"dropout", {3, 37}, LAYER(Dropout, p: 0.3)},

@@ -29,6 +29,7 @@ typedef struct {
     bool has_blocks;           // that can be recomputed
     // For a net so deep that its corners magnify rounding past any bound. tests/parity checks it.
     bool only_compiles;
+    bool any_ranks; // in every check, not only in that of any_ranks itself
 } op_case;
 
 #define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "

@@ -145,6 +145,22 @@ static void threads_change_nothing(void **state) {
     compare(*state, (trial_settings){.threads = 3}, (trial_settings){0});
 }
 
+static void any_ranks_changes_only_the_rounding(void **state) {
+    compare(*state, (trial_settings){backend, .any_ranks = true}, (trial_settings){backend});
+}
+
+static void any_ranks_has_the_same_bits_on_more_threads(void **state) {
+    for (xl_dtype dtype = XL_F32; dtype <= XL_BF16; dtype++) {
+        trial_settings settings = {.dtype = dtype, .any_ranks = true};
+        const readings one = observe(start_trial(*state, settings));
+        settings.threads = 3;
+        const readings three = observe(start_trial(*state, settings));
+        for (int i = 0; i < one.count; i++)
+            if (distance(&one.items[i], &three.items[i], one.items[i].count) != 0)
+                fail_msg("the %s differs", one.items[i].name);
+    }
+}
+
 static void cuda_matches_cpu_in_fp32(void **state) {
     compare(*state, (trial_settings){backend}, (trial_settings){0});
 }
@@ -157,11 +173,14 @@ static int run_within_backend(void) {
     return run_on_cases("fused against unfused", fusion_changes_nothing, fuses) +
            run_on_cases("recomputed against kept", recomputation_changes_nothing, has_blocks) +
            run_on_cases("bf16 against fp32", bf16_follows_fp32, NULL) +
-           run_on_cases("spare rows", spare_rows_change_nothing, NULL);
+           run_on_cases("spare rows", spare_rows_change_nothing, NULL) +
+           run_on_cases("fixed point against floating", any_ranks_changes_only_the_rounding, NULL);
 }
 
 int run_equivalence_tests(void) {
-    return run_within_backend() + run_on_cases("threads", threads_change_nothing, NULL);
+    return run_within_backend() + run_on_cases("threads", threads_change_nothing, NULL) +
+           run_on_cases("threads under any_ranks", any_ranks_has_the_same_bits_on_more_threads,
+                        NULL);
 }
 
 int run_cuda_tests(void) {

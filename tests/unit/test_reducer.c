@@ -94,11 +94,49 @@ static void sums_may_follow_each_other_closely(void **state) {
     }
 }
 
+// Past 2^53, where a double would lose the low bits.
+static int64_t whole_addend(int rank, int64_t index) {
+    return (index % 2 ? -1 : 1) * (((int64_t)1 << 59) + 3 * index + rank);
+}
+
+static void whole_numbers_are_summed_exactly(void **state) {
+    enum { COUNT = 70001 };
+    int64_t *values = XL_NEW_ARRAY(test_arena, int64_t, COUNT);
+    for (int64_t i = 0; i < COUNT; i++)
+        values[i] = whole_addend(xl_world()->rank, i);
+    assert_ok(reducer->start(reducer, values, COUNT, XL_I64));
+    assert_ok(reducer->finish(reducer));
+    for (int64_t i = 0; i < COUNT; i++) {
+        for (int rank = 0; rank < xl_world()->size; rank++)
+            values[i] -= whole_addend(rank, i);
+        assert_int_equal(values[i], 0);
+    }
+}
+
+static void gathers_may_be_pending_among_sums(void **state) {
+    enum { PART = 1001, GATHERS = 2 };
+    const int64_t count = (int64_t)PART * xl_world()->size;
+    const int64_t own = (int64_t)PART * xl_world()->rank;
+    const sum before = start_sum(300000, XL_F32);
+    double *values = XL_NEW_ARRAY(test_arena, double, GATHERS *count);
+    for (int64_t first = 0; first < GATHERS * count; first += count) {
+        for (int64_t i = first + own; i < first + own + PART; i++)
+            values[i] = (double)i + 0.5;
+        assert_ok(reducer->gather(reducer, values + first, count, XL_F64));
+    }
+    assert_ok(reducer->finish(reducer));
+    assert_summed(&before);
+    for (int64_t i = 0; i < GATHERS * count; i++)
+        assert_true(values[i] == (double)i + 0.5);
+}
+
 int run_reducer_tests(void) {
     const struct CMUnitTest mpi_reducer[] = {
         TEST(sums_of_any_size_give_every_rank_the_same_bits),
         TEST(many_sums_may_be_pending_while_ranks_drift),
         TEST(sums_may_follow_each_other_closely),
+        TEST(whole_numbers_are_summed_exactly),
+        TEST(gathers_may_be_pending_among_sums),
     };
     if (!xl_started_by_launcher()) {
         print_error("start this group with mpirun\n");

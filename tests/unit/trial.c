@@ -185,8 +185,10 @@ trial *start_trial(const op_case *row, trial_settings settings) {
     trial *self = XL_NEW(test_arena, trial);
     *self = (trial){.row = row, .settings = settings};
     const xl_backend *backend = settings.backend ? settings.backend : &xl_cpu_backend;
-    const xl_device_settings device = {
-        .threads = (int)xl_max(settings.threads, 1), .sharers = 1, .reproducible = true};
+    const xl_device_settings device = {.threads = (int)xl_max(settings.threads, 1),
+                                       .sharers = 1,
+                                       .reproducible = true,
+                                       .any_ranks = settings.any_ranks || row->any_ranks};
     assert_ok(backend->open(test_arena, &device, &self->device));
     self->variables = xl_variables_new(xl_heap_new(test_arena), settings.dtype);
     self->variables->frozen_globs = row->frozen;

@@ -14,6 +14,7 @@ typedef struct {
     int spare_rows;
     bool unfused, recomputes;
     bool coarse_values; // that bf16 holds exactly
+    bool any_ranks;
 } trial_settings;
 
 typedef struct {

@@ -23,6 +23,7 @@ typedef struct {
     bool share_gpu;
     bool tf32;
     bool reproducible;
+    bool any_ranks; // the same bits at any rank or thread count
 } xl_device_settings;
 
 typedef enum {

@@ -20,6 +20,8 @@ xl_status xl_walk_program(const xl_program *program, xl_reducer *reducer, xl_cal
                 continue;
             if (call->kind == XL_CALL_START_SUM)
                 XL_TRY(reducer->start(reducer, sum->data, sum->count, call->dtype));
+            else if (call->kind == XL_CALL_START_GATHER)
+                XL_TRY(reducer->gather(reducer, sum->data, sum->count, call->dtype));
             else if (call->kind == XL_CALL_FINISH_SUMS)
                 XL_TRY(reducer->finish(reducer));
             if (reducer->progress)

@@ -9,6 +9,7 @@ typedef enum {
     XL_CALL_KERNEL,
     XL_CALL_ROUTINE,
     XL_CALL_START_SUM,
+    XL_CALL_START_GATHER,
     XL_CALL_FINISH_SUMS
 } xl_call_kind;
 typedef enum { XL_EVERY_PASS, XL_FIRST_PASS, XL_LAST_PASS } xl_call_time;

@@ -33,8 +33,9 @@ typedef struct {
 
 typedef struct {
     int32_t non_finite;
-    float gradient_norm; // of the mean gradient, before clipping
-    float sums[];        // the graph's metric sums and then the requests, over all ranks and passes
+    int32_t faulty_variable; // the control's
+    float gradient_norm;     // of the mean gradient, before clipping
+    float sums[]; // the graph's metric sums and then the requests, over all ranks and passes
 } xl_report;
 
 #define XL_REPORT_BYTES(sum_count) (sizeof(xl_report) + (sum_count) * sizeof(float))
@@ -44,4 +45,6 @@ typedef struct {
     int64_t slot;         // of the rings, for the next step
     float gradient_scale; // turns the summed gradient into the mean
     int32_t frozen;       // latched by a non-finite step; no state changes after that
+    // Under any_ranks: the variable whose gradient froze the step, counted from 1; else 0.
+    int32_t faulty_variable;
 } xl_control;

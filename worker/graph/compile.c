@@ -1,6 +1,11 @@
 // Lowers a graph to the calls of one step.
-#include "collectives/buckets.h"
-#include "worker/graph/step.h"
+#include "worker/graph/exact_sums.h"
+
+// How a step's passes and ranks are added up.
+typedef struct {
+    xl_bucket_cutter cutter;
+    const xl_exact_sums *exact; // NULL for floating point
+} summing;
 
 static int64_t reported_sums(const xl_graph *graph) {
     return graph->metric_sums + XL_REQUESTS;
@@ -26,8 +31,17 @@ static void reserve_buffers(xl_step *step) {
     lowering->metrics_offset = lowering->statistics_offset + graph->statistics;
     const size_t sum_bytes = (lowering->metrics_offset + reported_sums(graph)) * sizeof(float);
     lowering->sums = xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes);
-    lowering->totals = step->shape.passes > 1 ? xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes)
-                                              : lowering->sums;
+    lowering->totals = step->shape.passes > 1 && !step->device->settings.any_ranks
+                           ? xl_heap_reserve(heap, XL_DEVICE_MEMORY, sum_bytes)
+                           : lowering->sums;
+}
+
+static summing plan_summing(xl_step *step) {
+    xl_lowering *lowering = &step->lowering;
+    if (step->device->settings.any_ranks) // only the gradient goes in buckets
+        return (summing){{lowering->statistics_offset},
+                         xl_reserve_exact_sums(lowering, step->shape)};
+    return (summing){{lowering->metrics_offset + reported_sums(lowering->graph)}};
 }
 
 static void emit_fetch(xl_step *step) {
@@ -43,21 +57,27 @@ static void emit_fetch(xl_step *step) {
     xl_bind(lowering, &args->control, lowering->control);
 }
 
-// Adds a finished bucket to the earlier passes', and in the last pass sends it on its way.
-static void emit_bucket(xl_lowering *lowering, xl_bucket_cutter *cutter, int64_t complete) {
-    xl_bucket bucket;
-    if (!xl_next_bucket(cutter, complete, &bucket))
-        return;
+static xl_buffer *emit_float_bucket(xl_lowering *lowering, xl_bucket bucket) {
     const int64_t count = bucket.end - bucket.begin;
     xl_buffer *total = xl_floats(lowering, lowering->totals, bucket.begin, count);
-    lowering->scope = "gradient bucket";
     if (lowering->totals != lowering->sums) {
         xl_accumulate_args *args = XL_EMIT(lowering, accumulate, XL_F32, xl_flat_grid(count), 0);
         xl_bind(lowering, &args->addend, xl_floats(lowering, lowering->sums, bucket.begin, count));
         xl_bind(lowering, &args->total, total);
     }
+    return total;
+}
+
+// Adds a finished bucket to the earlier passes', and in the last pass sends it on its way.
+static void emit_bucket(xl_lowering *lowering, summing *sums, int64_t complete) {
+    xl_bucket bucket;
+    if (!xl_next_bucket(&sums->cutter, complete, &bucket))
+        return;
+    lowering->scope = "gradient bucket";
+    xl_buffer *total = sums->exact ? xl_emit_exact_bucket(sums->exact, lowering, bucket)
+                                   : emit_float_bucket(lowering, bucket);
     lowering->time = XL_LAST_PASS;
-    xl_emit_start_sum(lowering, total, XL_F32);
+    xl_emit_start_sum(lowering, total, sums->exact ? XL_I64 : XL_F32);
     lowering->time = XL_EVERY_PASS;
 }
 
@@ -91,7 +111,7 @@ static void recompute_block_ending_at(xl_lowering *lowering, int last) {
 }
 
 // Reverse-mode differentiation. The last bucket is left for the caller, to carry the other sums.
-static void emit_backward(xl_lowering *lowering, xl_bucket_cutter *cutter) {
+static void emit_backward(xl_lowering *lowering, summing *sums) {
     const xl_graph *graph = lowering->graph;
     for (int i = graph->ops.count - 1; i >= 0; i--) {
         xl_op *op = graph->ops.items[i];
@@ -104,7 +124,7 @@ static void emit_backward(xl_lowering *lowering, xl_bucket_cutter *cutter) {
                 op->inputs[input]->uses--;
         const int64_t complete = first_incomplete(graph);
         if (complete >= 0)
-            emit_bucket(lowering, cutter, complete);
+            emit_bucket(lowering, sums, complete);
     }
 }
 
@@ -157,14 +177,17 @@ xl_step *xl_compile_step(xl_graph *graph, xl_step_shape shape, xl_device *device
     lowering->time = XL_EVERY_PASS;
     for (int i = 0; i < graph->ops.count; i++)
         emit_forward(lowering, graph->ops.items[i]);
-    xl_bucket_cutter cutter = {.total = lowering->metrics_offset + reported_sums(graph)};
+    summing sums = plan_summing(step);
     if (graph->training)
-        emit_backward(lowering, &cutter);
-    emit_bucket(lowering, &cutter, cutter.total);
+        emit_backward(lowering, &sums);
+    emit_bucket(lowering, &sums, sums.cutter.total);
+    if (sums.exact)
+        xl_emit_exact_totals(sums.exact, lowering);
 
     lowering->time = XL_LAST_PASS;
     lowering->scope = "update";
-    xl_emit_finish_sums(lowering);
+    if (!sums.exact)
+        xl_emit_finish_sums(lowering);
     emit_report(step);
     for (int i = 0; i < graph->ops.count && graph->training; i++)
         if (graph->ops.items[i]->type->commit)

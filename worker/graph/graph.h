@@ -103,6 +103,7 @@ typedef struct {
     int metric_sums;
     int64_t statistics;
     uint32_t random_ops;
+    int64_t objective_targets; // of a full pass in which none is ignored
 } xl_graph;
 
 // Internal:

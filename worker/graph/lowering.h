@@ -23,7 +23,7 @@ struct xl_lowering {
     xl_buffer *samples;           // the ticket's dataset indices
     xl_buffer *optimizer_scalars; // the ticket's
     xl_buffer *sums;   // what one pass produces: gradients, then statistics, then metric sums
-    xl_buffer *totals; // those over all passes and ranks; the same buffer if there is one pass
+    xl_buffer *totals; // those over all passes and ranks; the same buffer if it can be
     int64_t statistics_offset, metrics_offset; // in floats
 };
 
@@ -84,4 +84,6 @@ void xl_add_gradient(xl_lowering *lowering, xl_tensor *tensor, xl_buffer *contri
 
 // Starts summing a buffer over the ranks; later calls see the result after the finish.
 void xl_emit_start_sum(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype);
+// The same for giving every rank each rank's equal part of the buffer, in rank order.
+void xl_emit_start_gather(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype);
 void xl_emit_finish_sums(xl_lowering *lowering);

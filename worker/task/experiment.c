@@ -26,8 +26,10 @@ static const xl_option trainer_options[] = {
     XL_FLAG(xl_trainer, recompute,
             "Saves memory: blocks run again in the backward pass instead of keeping activations",
             .fallback = "false", .neutral = true),
-    XL_CHOICE(xl_trainer, reproducible, "none allows GPU kernels whose rounding varies",
-              .words = XL_WORDS("same_ranks", "none"), .fallback = "same_ranks"),
+    XL_CHOICE(xl_trainer, reproducible,
+              "any_ranks gives the same bits at any rank or thread count; none allows GPU "
+              "kernels whose rounding varies",
+              .words = XL_WORDS("same_ranks", "none", "any_ranks"), .fallback = "same_ranks"),
     XL_INTEGER(xl_trainer, log_every_n_steps, "Steps between rows of training metrics",
                .range = XL_POSITIVE, .fallback = "50", .neutral = true),
     XL_INTEGER(xl_trainer, val_every_n_steps,

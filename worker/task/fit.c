@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "collectives/world.h"
+#include "worker/task/any_ranks.h"
 
 static xl_ticket *write_ticket(const xl_phase *phase, int64_t batch) {
     xl_ticket *ticket = xl_next_ticket(phase->step);
@@ -27,6 +28,9 @@ static xl_status collect_training(const xl_session *session, xl_recorder *record
         if (report->non_finite) {
             while (must_collect(step, true)) // these are frozen, but their collectives must end
                 XL_TRY(xl_collect_step(step, &report));
+            if (report->faulty_variable)
+                return xl_world_fail_together(
+                    xl_fail_fixed_point(session->variables, report, index + 1));
             return xl_world_fail_together(
                 xl_fail(XL_FAILED,
                         "the loss or its gradient is not finite at step %" PRId64

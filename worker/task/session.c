@@ -2,6 +2,7 @@
 #include "worker/task/session.h"
 
 #include "collectives/world.h"
+#include "worker/task/any_ranks.h"
 #include "worker/task/task.h"
 #include "worker/weights/freeze.h"
 
@@ -59,7 +60,8 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
         ((const xl_clipper_type *)experiment->clip_grad->component)
             ->apply(experiment->clip_grad, phase->graph);
     phase->graph->batch_spans_ranks = xl_world()->size > 1 && !phase->batching.micro_batch_size;
-    return xl_build_task(experiment->task, phase->graph, &phase->batch, experiment->model);
+    XL_TRY(xl_build_task(experiment->task, phase->graph, &phase->batch, experiment->model));
+    return xl_check_any_ranks(experiment->trainer, loader, phase->graph);
 }
 
 xl_session xl_open_session(const xl_experiment *experiment, xl_device *device) {

@@ -50,7 +50,9 @@ static xl_status open_device(xl_arena *arena, const xl_device_settings *settings
     omp_set_num_threads(settings->threads);
 #pragma omp parallel
     flush_denormals();
-    return xl_dnnl_open(arena, &self->library);
+    XL_TRY(xl_dnnl_open(arena, &self->library));
+    self->library.in_pieces = settings->any_ranks;
+    return XL_OK;
 }
 
 static xl_status connect_ranks(xl_device *device) {

@@ -83,11 +83,25 @@ static xl_dnnl_operand operand_of(int argument, const void *address, xl_dtype dt
     return operand;
 }
 
+// In samples.
+static int64_t smallest_piece(const xl_convolution_args *args,
+                              const xl_convolution_tensors *tensors) {
+    const int64_t channels = args->shape.out_channels;
+    // A piece of the weight's gradient is also added to the others.
+    const int64_t pixels = xl_smallest_piece(args->role == XL_WRITES_WEIGHT ? 1024 : 512,
+                                             channels * tensors->weight.stride[0]);
+    return xl_divide_up(pixels, tensors->output.stride[0] / channels);
+}
+
 xl_status xl_cpu_plan_convolution(xl_dnnl *library, xl_call *call) {
     const xl_convolution_args *args = call->args;
     const xl_convolution_tensors tensors = xl_describe_convolution(&args->shape);
     const __typeof__(*roles) *role = &roles[args->role];
-    xl_dnnl_operand operands[XL_DNNL_OPERANDS] = {0};
+    xl_dnnl_request request = {.relu = args->epilogue.relu,
+                               .describe = describe,
+                               .smallest_piece = smallest_piece(args, &tensors),
+                               .piece_multiple = 1};
+    xl_dnnl_operand *operands = request.operands;
     operands[role->input.place] =
         operand_of(role->input.argument, args->input, call->dtype, &tensors.input, 1);
     operands[role->output.place] =
@@ -96,8 +110,9 @@ xl_status xl_cpu_plan_convolution(xl_dnnl *library, xl_call *call) {
                                               args->role == XL_WRITES_WEIGHT ? XL_F32 : call->dtype,
                                               &tensors.weight, args->shape.groups);
     operands[role->weight.place].any_layout = true;
+    operands[role->input.place].cut = operands[role->output.place].cut = 1;
     if (args->epilogue.bias)
         operands[BIAS] = operand_of(DNNL_ARG_BIAS, args->epilogue.bias, call->dtype,
                                     &(xl_strided){1, {args->shape.out_channels}, {1}}, 1);
-    return xl_dnnl_plan(library, call, operands, args->epilogue.relu, describe);
+    return xl_dnnl_plan(library, call, &request);
 }

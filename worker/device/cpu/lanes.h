@@ -144,6 +144,46 @@ XL_INLINE void xl_store(xl_dtype dtype, void *base, int64_t offset, xl_span span
     xl_write_words((char *)base + (offset + span.first) * width, width, span.count, words);
 }
 
+#if XL_LANES == 16
+
+XL_INLINE void xl_add_wholes(int64_t *base, xl_span span, xl_pack value, bool overwrites) {
+    const unsigned lanes = _bzhi_u32(~0U, span.count);
+    const __m256 halves[] = {_mm512_castps512_ps256((__m512)value),
+                             _mm512_extractf32x8_ps((__m512)value, 1)};
+    for (int64_t half = 0; half < 2; half++) {
+        int64_t *address = base + span.first + 8 * half;
+        const __mmask8 present = (__mmask8)(lanes >> 8 * half);
+        __m512i sum = _mm512_cvtps_epi64(halves[half]);
+        if (!overwrites)
+            sum += _mm512_maskz_loadu_epi64(present, address);
+        _mm512_mask_storeu_epi64(address, present, sum);
+    }
+}
+
+XL_INLINE xl_pack xl_load_wholes(const int64_t *base, xl_span span) {
+    const unsigned lanes = _bzhi_u32(~0U, span.count);
+    const __m512i low = _mm512_maskz_loadu_epi64((__mmask8)lanes, base + span.first);
+    const __m512i high = _mm512_maskz_loadu_epi64((__mmask8)(lanes >> 8), base + span.first + 8);
+    return (xl_pack)_mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtepi64_ps(low)),
+                                       _mm512_cvtepi64_ps(high), 1);
+}
+
+#else
+
+XL_INLINE void xl_add_wholes(int64_t *base, xl_span span, xl_pack value, bool overwrites) {
+    XL_FOR_LANES (lane, span)
+        base[span.first + lane] = llrintf(value[lane]) + (overwrites ? 0 : base[span.first + lane]);
+}
+
+XL_INLINE xl_pack xl_load_wholes(const int64_t *base, xl_span span) {
+    xl_pack value = {0};
+    XL_FOR_LANES (lane, span)
+        value[lane] = (float)base[span.first + lane];
+    return value;
+}
+
+#endif
+
 XL_INLINE xl_pack xl_sqrt(xl_pack value) {
     for (int lane = 0; lane < XL_LANES; lane++)
         value[lane] = sqrtf(value[lane]);

@@ -30,10 +30,19 @@ static xl_dnnl_operand matrix(int argument, const void *address, xl_dtype dtype,
 
 xl_status xl_cpu_plan_matmul(xl_dnnl *library, xl_call *call) {
     const xl_matmul_args *args = call->args;
-    const xl_dnnl_operand operands[] = {
-        [A] = matrix(DNNL_ARG_SRC, args->a, call->dtype, args->m, args->k, args->transpose_a),
-        [B] = matrix(DNNL_ARG_WEIGHTS, args->b, call->dtype, args->k, args->n, args->transpose_b),
-        [BIAS] = matrix(DNNL_ARG_BIAS, args->epilogue.bias, call->dtype, 1, args->n, false),
-        [C] = matrix(DNNL_ARG_DST, args->c, args->c_dtype, args->m, args->n, false)};
-    return xl_dnnl_plan(library, call, operands, args->epilogue.relu, describe);
+    xl_dnnl_request request = {
+        {[A] = matrix(DNNL_ARG_SRC, args->a, call->dtype, args->m, args->k, args->transpose_a),
+         [B] = matrix(DNNL_ARG_WEIGHTS, args->b, call->dtype, args->k, args->n, args->transpose_b),
+         [BIAS] = matrix(DNNL_ARG_BIAS, args->epilogue.bias, call->dtype, 1, args->n, false),
+         [C] = matrix(DNNL_ARG_DST, args->c, args->c_dtype, args->m, args->n, false)},
+        .relu = args->epilogue.relu,
+        .describe = describe,
+        .smallest_piece = xl_smallest_piece(128, xl_min(args->m, args->n) * args->k),
+        .piece_multiple = 16};
+    xl_dnnl_operand *operands = request.operands;
+    if (args->m >= args->n)
+        operands[A].cut = operands[C].cut = 1;
+    else
+        operands[B].cut = operands[BIAS].cut = operands[C].cut = 2;
+    return xl_dnnl_plan(library, call, &request);
 }

@@ -10,11 +10,13 @@ typedef struct {
     size_t workspace_offset;
 } binding;
 
-typedef struct {
+typedef struct xl_dnnl_primitive {
+    dnnl_stream_t stream; // its own, since threads may not share one
     dnnl_primitive_desc_t descriptor;
     dnnl_primitive_t primitive;
     binding bindings[XL_DNNL_OPERANDS];
-    dnnl_exec_arg_t arguments[XL_DNNL_OPERANDS];
+    binding scratchpad; // only staged
+    dnnl_exec_arg_t arguments[XL_DNNL_OPERANDS + 1];
     int argument_count;
     size_t workspace_bytes;
 } plan;
@@ -29,7 +31,6 @@ static xl_status dnnl_status(dnnl_status_t status, const char *call) {
 
 static void close_library(void *resource) {
     const xl_dnnl *library = resource;
-    dnnl_stream_destroy(library->stream);
     dnnl_engine_destroy(library->engine);
 }
 
@@ -37,7 +38,6 @@ xl_status xl_dnnl_open(xl_arena *arena, xl_dnnl *library) {
     *library = (xl_dnnl){.arena = arena};
     xl_arena_defer(arena, close_library, library);
     DNNL(dnnl_engine_create(&library->engine, dnnl_cpu, 0));
-    DNNL(dnnl_stream_create(&library->stream, library->engine, dnnl_stream_default_flags));
     return XL_OK;
 }
 
@@ -94,9 +94,13 @@ static void destroy_chain(void *chain) {
     dnnl_post_ops_destroy(chain);
 }
 
-static xl_status create_attributes(xl_arena *arena, bool relu, dnnl_primitive_attr_t *attributes) {
+static xl_status create_attributes(const xl_dnnl *library, bool relu,
+                                   dnnl_primitive_attr_t *attributes) {
+    xl_arena *arena = library->arena;
     DNNL(dnnl_primitive_attr_create(attributes));
     xl_arena_defer(arena, destroy_attributes, *attributes);
+    if (library->in_pieces) // the library's own scratchpad belongs to the thread that plans
+        DNNL(dnnl_primitive_attr_set_scratchpad_mode(*attributes, dnnl_scratchpad_mode_user));
     if (!relu)
         return XL_OK;
     dnnl_post_ops_t chain = NULL;
@@ -114,8 +118,10 @@ static void destroy_plan(void *resource) {
         dnnl_memory_destroy(self->bindings[i].staged);
         dnnl_memory_destroy(self->bindings[i].ours);
     }
+    dnnl_memory_destroy(self->scratchpad.staged);
     dnnl_primitive_destroy(self->primitive);
     dnnl_primitive_desc_destroy(self->descriptor);
+    dnnl_stream_destroy(self->stream);
 }
 
 static xl_status create_reorder(const xl_dnnl *library, xl_dnnl_layout from, xl_dnnl_layout to,
@@ -128,6 +134,24 @@ static xl_status create_reorder(const xl_dnnl *library, xl_dnnl_layout from, xl_
     return dnnl_status(created, "dnnl_primitive_create");
 }
 
+static xl_status stage(const xl_dnnl *library, plan *self, xl_dnnl_layout layout, binding *bound) {
+    DNNL(dnnl_memory_create(&bound->staged, layout, library->engine, DNNL_MEMORY_NONE));
+    bound->workspace_offset = self->workspace_bytes;
+    self->workspace_bytes += xl_round_up((int64_t)dnnl_memory_desc_get_size(layout), 256);
+    return XL_OK;
+}
+
+static xl_status bind_scratchpad(const xl_dnnl *library, plan *self) {
+    xl_dnnl_layout layout =
+        dnnl_primitive_desc_query_md(self->descriptor, dnnl_query_scratchpad_md, 0);
+    if (dnnl_memory_desc_get_size(layout) == 0) // as it is whenever the library keeps its own
+        return XL_OK;
+    XL_TRY(stage(library, self, layout, &self->scratchpad));
+    self->arguments[self->argument_count++] =
+        (dnnl_exec_arg_t){DNNL_ARG_SCRATCHPAD, self->scratchpad.staged};
+    return XL_OK;
+}
+
 static xl_status bind_operand(const xl_dnnl *library, plan *self, const xl_dnnl_operand *operand,
                               int index) {
     binding *bound = &self->bindings[index];
@@ -138,11 +162,9 @@ static xl_status bind_operand(const xl_dnnl *library, plan *self, const xl_dnnl_
         dnnl_primitive_desc_query_md(self->descriptor, dnnl_query_exec_arg_md, operand->argument);
     if (!dnnl_memory_desc_equal(ours, wanted)) {
         const bool written = index == XL_DNNL_OPERANDS - 1;
-        DNNL(dnnl_memory_create(&bound->staged, wanted, library->engine, DNNL_MEMORY_NONE));
+        XL_TRY(stage(library, self, wanted, bound));
         XL_TRY(create_reorder(library, written ? wanted : ours, written ? ours : wanted,
                               &bound->reorder));
-        bound->workspace_offset = self->workspace_bytes;
-        self->workspace_bytes += xl_round_up((int64_t)dnnl_memory_desc_get_size(wanted), 256);
     }
     self->arguments[self->argument_count++] =
         (dnnl_exec_arg_t){operand->argument, bound->staged ? bound->staged : bound->ours};
@@ -154,12 +176,14 @@ static bool computes_in_bf16(void) {
     return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core) == dnnl_cpu_isa_avx512_core;
 }
 
-xl_status xl_dnnl_plan(xl_dnnl *library, xl_call *call, const xl_dnnl_operand *operands, bool relu,
-                       xl_dnnl_describer *describe) {
+xl_status xl_dnnl_create(const xl_dnnl *library, const xl_dnnl_request *request, const void *args,
+                         xl_dnnl_primitive **primitive, size_t *workspace_bytes) {
+    const xl_dnnl_operand *operands = request->operands;
     xl_arena *arena = library->arena;
     plan *self = XL_NEW(arena, plan);
     xl_arena_defer(arena, destroy_plan, self);
-    call->plan = self;
+    *primitive = self;
+    DNNL(dnnl_stream_create(&self->stream, library->engine, dnnl_stream_default_flags));
     xl_dnnl_layout layouts[XL_DNNL_OPERANDS] = {0};
     for (int i = 0; i < XL_DNNL_OPERANDS; i++)
         if (operands[i].argument)
@@ -167,39 +191,45 @@ xl_status xl_dnnl_plan(xl_dnnl *library, xl_call *call, const xl_dnnl_operand *o
                                  computes_in_bf16() ? type_of(&operands[i]) : dnnl_f32,
                                  operands[i].any_layout, &layouts[i]));
     dnnl_primitive_attr_t attributes = NULL;
-    XL_TRY(create_attributes(arena, relu, &attributes));
-    XL_TRY(
-        dnnl_status(describe(call->args, layouts, attributes, library->engine, &self->descriptor),
-                    "choice of a primitive"));
+    XL_TRY(create_attributes(library, request->relu, &attributes));
+    XL_TRY(dnnl_status(
+        request->describe(args, layouts, attributes, library->engine, &self->descriptor),
+        "choice of a primitive"));
     DNNL(dnnl_primitive_create(&self->primitive, self->descriptor));
     for (int i = 0; i < XL_DNNL_OPERANDS; i++)
         if (operands[i].argument)
             XL_TRY(bind_operand(library, self, &operands[i], i));
-    if (self->workspace_bytes > library->workspace_bytes)
-        library->workspace_bytes = self->workspace_bytes;
+    XL_TRY(bind_scratchpad(library, self));
+    *workspace_bytes = self->workspace_bytes;
     return XL_OK;
 }
 
-static xl_status reorder(const xl_dnnl *library, const binding *bound, dnnl_memory_t from,
+static xl_status reorder(const plan *self, const binding *bound, dnnl_memory_t from,
                          dnnl_memory_t to) {
     const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}};
-    DNNL(dnnl_primitive_execute(bound->reorder, library->stream, 2, arguments));
+    DNNL(dnnl_primitive_execute(bound->reorder, self->stream, 2, arguments));
+    return XL_OK;
+}
+
+static xl_status place(const binding *bound, void *workspace) {
+    if (bound->staged)
+        DNNL(dnnl_memory_set_data_handle(bound->staged,
+                                         (char *)workspace + bound->workspace_offset));
     return XL_OK;
 }
 
 // With OpenMP threads, a primitive has finished when its execution returns.
-xl_status xl_dnnl_run(const xl_dnnl *library, const xl_call *call) {
-    const plan *self = call->plan;
-    const binding *written = &self->bindings[XL_DNNL_OPERANDS - 1];
-    for (const binding *bound = self->bindings; bound <= written; bound++) {
-        if (!bound->staged)
-            continue;
-        DNNL(dnnl_memory_set_data_handle(bound->staged,
-                                         (char *)library->workspace + bound->workspace_offset));
-        if (bound != written)
-            XL_TRY(reorder(library, bound, bound->ours, bound->staged));
+xl_status xl_dnnl_execute(const xl_dnnl_primitive *self, void *workspace, void *written) {
+    const binding *last = &self->bindings[XL_DNNL_OPERANDS - 1];
+    if (written)
+        DNNL(dnnl_memory_set_data_handle(last->ours, written));
+    XL_TRY(place(&self->scratchpad, workspace));
+    for (const binding *bound = self->bindings; bound <= last; bound++) {
+        XL_TRY(place(bound, workspace));
+        if (bound->staged && bound != last)
+            XL_TRY(reorder(self, bound, bound->ours, bound->staged));
     }
-    DNNL(dnnl_primitive_execute(self->primitive, library->stream, self->argument_count,
+    DNNL(dnnl_primitive_execute(self->primitive, self->stream, self->argument_count,
                                 self->arguments));
-    return written->staged ? reorder(library, written, written->staged, written->ours) : XL_OK;
+    return last->staged ? reorder(self, last, last->staged, last->ours) : XL_OK;
 }

@@ -139,6 +139,24 @@ XL_INLINE void xl_store(xl_dtype dtype, void *base, int64_t offset, xl_span span
         xl_write<uint16_t>(base, first, span, value);
 }
 
+XL_INLINE void xl_add_wholes(int64_t *base, xl_span span, xl_pack value, bool overwrites) {
+    int64_t *address = base + span.first;
+    if (!xl_moves_whole(address, span)) {
+        XL_FOR_LANES (lane, span)
+            address[lane] = llrintf(value[lane]) + (overwrites ? 0 : address[lane]);
+        return;
+    }
+    xl_stored<int64_t> sum = {};
+    if (!overwrites)
+        sum = *(const xl_stored<int64_t> *)address;
+    XL_EACH_LANE sum.lanes[lane] += llrintf(value[lane]);
+    *(xl_stored<int64_t> *)address = sum;
+}
+
+XL_INLINE xl_pack xl_load_wholes(const int64_t *base, xl_span span) {
+    return xl_read<int64_t>(base, span.first, span);
+}
+
 // A fixed tree, so that the result does not depend on scheduling.
 template <typename Combine> XL_INLINE float xl_reduce_row(xl_pack pack, Combine combine) {
     float value = combine(combine(pack[0], pack[1]), combine(pack[2], pack[3]));

@@ -16,6 +16,7 @@
 #include "worker/device/kernels/element_loss.h"
 #include "worker/device/kernels/elementwise.h"
 #include "worker/device/kernels/embedding.h"
+#include "worker/device/kernels/exact_sums.h"
 #include "worker/device/kernels/functions.h"
 #include "worker/device/kernels/gather.h"
 #include "worker/device/kernels/gather_ids.h"
@@ -35,6 +36,11 @@
 #define XL_KERNELS(X)             \
     X(fetch_ticket)               \
     X(accumulate)                 \
+    X(add_fixed_point)            \
+    X(from_fixed_point)           \
+    X(judge_fixed_point)          \
+    X(fill_slot)                  \
+    X(add_slots)                  \
     X(sum_squares)                \
     X(report)                     \
     X(trace_moves)                \

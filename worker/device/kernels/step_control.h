@@ -84,6 +84,7 @@ XL_INLINE void xl_judge_gradient(const xl_report_args *args, float squared_norm,
         args->control->frozen = 1;
     args->control->gradient_scale = mean * fminf(1, args->max_norm / (norm + 1e-6F));
     report->non_finite = args->control->frozen;
+    report->faulty_variable = args->control->faulty_variable;
     report->gradient_norm = norm;
 }
 

@@ -48,6 +48,6 @@ int xl_op_cross_entropy(xl_graph *graph, xl_logit_rows logits, xl_cross_entropy_
         graph, &type, XL_SCORES, XL_INPUTS(logits.matrix, settings.labels, settings.probabilities));
     self->logits = logits;
     self->settings = settings;
-    xl_make_objective(graph, &self->sink, XL_SCORE_LOSS, XL_SCORE_WEIGHT);
+    xl_make_objective(graph, &self->sink, XL_SCORE_LOSS, XL_SCORE_WEIGHT, logits.rows);
     return self->sink.first_sum;
 }

@@ -83,6 +83,6 @@ int xl_op_element_loss(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets,
     if (targets)
         targets = xl_align_targets(graph, targets, outputs);
     const xl_sink_op *sink = add_mean(graph, outputs, targets, settings);
-    xl_make_objective(graph, sink, XL_ELEMENT_LOSS, XL_ELEMENT_COUNT);
+    xl_make_objective(graph, sink, XL_ELEMENT_LOSS, XL_ELEMENT_COUNT, xl_elements(outputs->shape));
     return sink->first_sum;
 }

@@ -11,7 +11,9 @@ void *xl_add_sink(xl_graph *graph, const xl_op_type *type, int64_t sums, xl_tens
     return sink;
 }
 
-void xl_make_objective(xl_graph *graph, const xl_sink_op *sink, int sum, int count) {
+void xl_make_objective(xl_graph *graph, const xl_sink_op *sink, int sum, int count,
+                       int64_t targets) {
+    graph->objective_targets = targets;
     graph->objective_op = &sink->op;
     graph->objective = (xl_metric){"loss", sink->first_sum + sum, sink->first_sum + count};
 }

@@ -11,8 +11,9 @@ typedef struct {
 } xl_sink_op;
 
 void *xl_add_sink(xl_graph *graph, const xl_op_type *type, int64_t sums, xl_tensor *const *inputs);
-// `sum` and `count` are among the op's own sums.
-void xl_make_objective(xl_graph *graph, const xl_sink_op *sink, int sum, int count);
+// `sum` and `count` are among the op's own sums. `targets` is how many a full pass has.
+void xl_make_objective(xl_graph *graph, const xl_sink_op *sink, int sum, int count,
+                       int64_t targets);
 void xl_objective_backward(xl_op *op, xl_lowering *lowering);
 
 xl_buffer *xl_sink_sums(xl_sink_op *sink, xl_lowering *lowering);
