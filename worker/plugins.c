@@ -9,6 +9,7 @@
 
 #include "core/plugin_entry.h"
 #include "core/registry.h"
+#include "worker/init/initialiser.h"
 #include "worker/model/layer.h"
 #include "worker/model/loss.h"
 #include "worker/optim/clipper.h"
@@ -32,11 +33,17 @@ typedef struct {
     { &xl_##kind##_kind, #head, sizeof(head), #function, offsetof(xl_##kind##_type, function) }
 
 static const requirement requirements[] = {
-    REQUIRE(task, xl_object, build),           REQUIRE(loss, xl_object, build),
-    REQUIRE(layer, xl_object, build),          REQUIRE(dataset, xl_dataset, open),
-    REQUIRE(transform, xl_object, append),     REQUIRE(scheduler, xl_scheduler, rate),
-    REQUIRE(clipper, xl_object, apply),        REQUIRE(optimizer, xl_optimizer, compose),
-    REQUIRE(optimizer, xl_optimizer, scalars), REQUIRE(rate_function, xl_object, factor),
+    REQUIRE(task, xl_object, build),
+    REQUIRE(loss, xl_object, build),
+    REQUIRE(layer, xl_object, build),
+    REQUIRE(dataset, xl_dataset, open),
+    REQUIRE(transform, xl_object, append),
+    REQUIRE(scheduler, xl_scheduler, rate),
+    REQUIRE(clipper, xl_object, apply),
+    REQUIRE(optimizer, xl_optimizer, compose),
+    REQUIRE(optimizer, xl_optimizer, scalars),
+    REQUIRE(rate_function, xl_object, factor),
+    REQUIRE(initialiser, xl_initialiser, fill),
 };
 
 static xl_status check_requirement(const xl_component *component, const requirement *rule) {

@@ -11,9 +11,11 @@ from .program import Config
 
 LIBRARIES = (
     torch.nn,
+    torch.nn.init,
     torch.nn.utils,
     torch.optim,
     torch.optim.lr_scheduler,
+    torch.optim.swa_utils,
     torchvision.datasets,
     torchvision.transforms,
 )

@@ -1,26 +1,10 @@
 """Builds a config's optimizer, scheduler and clipping, and steps them together."""
 
-import itertools
-import math
-from typing import Any
-
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from .components import construct
 from .program import Config
-
-
-def build_scheduler(schedule: Config, optimizer: Optimizer, length: int) -> Any:
-    """A part of a sequence whose length is left out runs to the next milestone."""
-    if "schedulers" in schedule:
-        spans = itertools.pairwise([0, *schedule["milestones"], length])
-        parts = [
-            build_scheduler(part, optimizer, end - start)
-            for part, (start, end) in zip(schedule["schedulers"], spans, strict=True)
-        ]
-        schedule = {**schedule, "schedulers": parts}
-    return construct(schedule, optimizer, T_max=length)
+from .schedulers import Schedule
 
 
 class Optimization:
@@ -29,12 +13,7 @@ class Optimization:
         self.optimizer = construct(config["optimizer"], self.parameters)
         self.clip_grad = config["clip_grad"]
         self.norm: Tensor | None = None  # of the latest gradient, before it was clipped
-        self.scheduler = None
-        self.steps_done = 0
-        if schedule := config["lr_scheduler"]:
-            self.period = steps_per_epoch if schedule["interval"] == "epoch" else 1
-            length = math.ceil(steps / self.period)
-            self.scheduler = build_scheduler(schedule, self.optimizer, length)
+        self.schedule = Schedule(config["lr_scheduler"], [self.optimizer], steps, steps_per_epoch)
 
     def step(self, loss: Tensor) -> float:
         """Returns the learning rate that the update used."""
@@ -44,7 +23,5 @@ class Optimization:
         if self.clip_grad:
             self.norm = construct(self.clip_grad, self.parameters)
         self.optimizer.step()
-        self.steps_done += 1
-        if self.scheduler and self.steps_done % self.period == 0:
-            self.scheduler.step()
+        self.schedule.step()
         return rate

@@ -64,6 +64,7 @@ def train(config: Config, output: Path, *overrides: str) -> Run:
 
 def initial_weights(config: Config, output: Path) -> dict[str, torch.Tensor]:
     overrides = ["trainer.max_steps=0", "trainer.devices=1", "datamodule.val=null"]
+    overrides.append("lr_scheduler=null")  # which may watch the validation
     return train(config, output, *overrides).weights
 
 

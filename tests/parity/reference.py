@@ -94,4 +94,5 @@ class Reference:
                 unlogged = []
             if self.val_batches and (step % val_period == 0 or step == steps):
                 rows.append({**position, **self.validate()})
+                optimization.schedule.validated(rows[-1])
         return Run(self.model.state_dict(), rows)

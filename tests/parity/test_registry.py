@@ -54,7 +54,8 @@ def test_defaults_are_pytorchs() -> None:
         expected = library_defaults(name)
         for option, default in option_defaults(name).items():
             # Samples are always [length, features], so batch_first can only be true.
-            if default is not None and option in expected and option != "batch_first":
+            # A watched metric's `mode` is inferred.
+            if default not in (None, "auto") and option in expected and option != "batch_first":
                 ours[name, option] = canonical(default)
                 theirs[name, option] = canonical(expected[option])
     assert ours["AdamW", "weight_decay"] == 0.01

@@ -4,6 +4,7 @@
 #include "core/describe.h"
 #include "core/registry.h"
 #include "tests/unit/task_trial.h"
+#include "worker/init/initialiser.h"
 #include "worker/model/layer.h"
 #include "worker/task/labels.h"
 
@@ -203,7 +204,7 @@ trial *start_trial(const op_case *row, trial_settings settings) {
     self->evaluation = compile(self, build_graph(self, false));
 
     assert_ok(xl_heap_allocate(self->variables->heap, self->device));
-    assert_ok(xl_initialise_variables(self->variables, self->device, 0));
+    assert_ok(xl_initialise_variables((xl_objects){0}, self->variables, self->device, 0));
     draw_parameters(self, 0);
     assert_ok(xl_link_step(self->training));
     assert_ok(xl_link_step(self->evaluation));

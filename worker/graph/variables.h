@@ -70,7 +70,6 @@ static inline bool xl_is_trained(const xl_variable *variable) {
     return !variable->is_buffer && !variable->frozen;
 }
 
-xl_status xl_initialise_variables(const xl_variables *variables, xl_device *device, uint64_t seed);
 // Values in host memory, in PyTorch's element order.
 xl_status xl_write_variable(const xl_variable *variable, xl_device *device, const void *values);
 xl_status xl_read_variable(xl_arena *arena, const xl_variable *variable, xl_device *device,

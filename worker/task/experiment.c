@@ -66,6 +66,8 @@ static const xl_option experiment_options[] = {
     XL_OBJECT(xl_experiment, datamodule, "The data", .section = &xl_datamodule_section,
               .required = true),
     XL_OBJECT(xl_experiment, model, "The network", .kind = &xl_layer_kind, .required = true),
+    XL_OBJECTS(xl_experiment, init, "Initialisers, applied in order over the layers' own",
+               .kind = &xl_initialiser_kind),
     XL_WEIGHTS(xl_experiment, weights, "What the model starts from: a path, or a section"),
     XL_TEXTS(xl_experiment, freeze, "Globs of the names of parameters that are not trained"),
     XL_OBJECT(xl_experiment, optimizer, "How weights are updated", .kind = &xl_optimizer_kind,

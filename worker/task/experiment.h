@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/data/loader.h"
+#include "worker/init/initialiser.h"
 #include "worker/optim/clipper.h"
 #include "worker/optim/optimizer.h"
 #include "worker/optim/scheduler.h"
@@ -35,6 +36,7 @@ typedef struct {
     const xl_object *task;
     const xl_datamodule *datamodule;
     const xl_object *model;
+    xl_objects init;
     const xl_weights *weights;
     xl_texts freeze;
     const xl_optimizer *optimizer;

@@ -73,6 +73,7 @@ xl_session xl_open_session(const xl_experiment *experiment, xl_device *device) {
 }
 
 xl_status xl_settle_variables(xl_session *session, const xl_weights *weights) {
+    XL_TRY(xl_check_init(session->experiment->init, session->variables));
     xl_lay_out_variables(session->variables);
     return weights ? xl_plan_weights(weights, session->experiment->model, session->variables,
                                      &session->weights)
@@ -168,7 +169,8 @@ static xl_status check_memory(const xl_session *session) {
 
 static xl_status place_on_device(xl_session *session) {
     XL_TRY(xl_heap_allocate(session->variables->heap, session->device));
-    XL_TRY(xl_initialise_variables(session->variables, session->device, session->experiment->seed));
+    XL_TRY(xl_initialise_variables(session->experiment->init, session->variables, session->device,
+                                   session->experiment->seed));
     XL_TRY(xl_load_weights(&session->weights, session->device));
     for (int i = 0; i < session->steps.count; i++)
         XL_TRY(xl_link_step(session->steps.items[i]));

@@ -28,13 +28,18 @@ static const char *remedy(const xl_variables *variables, const char *glob) {
                      variables->all.items[variables->all.count - 1]->name);
 }
 
+xl_status xl_check_parameter_glob(const void *owner, const char *option, const char *glob,
+                                  const xl_variables *variables) {
+    if (find_parameter(variables, glob, false))
+        return XL_OK;
+    return xl_fail_option(owner, option, "'%s' matches no parameter: %s", glob,
+                          remedy(variables, glob));
+}
+
 xl_status xl_check_freeze(const xl_experiment *experiment, const xl_variables *variables) {
-    for (int i = 0; i < experiment->freeze.count; i++) {
-        const char *glob = experiment->freeze.items[i];
-        if (!find_parameter(variables, glob, false))
-            return xl_fail_option(experiment, "freeze", "'%s' matches no parameter: %s", glob,
-                                  remedy(variables, glob));
-    }
+    for (int i = 0; i < experiment->freeze.count; i++)
+        XL_TRY(
+            xl_check_parameter_glob(experiment, "freeze", experiment->freeze.items[i], variables));
     if (xl_count_trained_parameters(variables) == 0)
         return xl_fail_option(experiment, "freeze",
                               "covers every parameter, so nothing is left to train: narrow it");
