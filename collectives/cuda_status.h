@@ -4,7 +4,7 @@
 #include <cuda_runtime_api.h>
 #include <string.h>
 
-#include "core/status.h"
+#include "core/activity.h"
 
 static inline xl_status xl_cuda_status(cudaError_t error, const char *call) {
     if (error == cudaSuccess)
@@ -17,3 +17,5 @@ static inline xl_status xl_cuda_status(cudaError_t error, const char *call) {
 }
 
 #define XL_CUDA(call) XL_TRY(xl_cuda_status(call, #call))
+// For a call that blocks until the device has caught up.
+#define XL_CUDA_WAIT(call) XL_TRY_SPENDING(XL_WAITING, xl_cuda_status(call, #call))

@@ -203,7 +203,7 @@ static xl_status finish(xl_reducer *reducer) {
 static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
     mpi_reducer *self = (mpi_reducer *)reducer;
     if (self->pending_end - self->pending_begin == MAX_PENDING)
-        XL_TRY(finish(reducer));
+        XL_TRY_SPENDING(XL_WAITING, finish(reducer));
     self->pending[self->pending_end++ % MAX_PENDING] =
         (region){data, count * (int64_t)xl_dtype_bytes(dtype), dtype};
     return XL_OK;
@@ -242,7 +242,7 @@ static xl_status open_window(xl_arena *arena, mpi_reducer *self) {
     }
     for (int counter = 0; counter < COUNTERS; counter++)
         announce(self, counter, 0);
-    XL_MPI(MPI_Barrier(xl_host_communicator()));
+    XL_MPI_WAIT(MPI_Barrier(xl_host_communicator()));
     return XL_OK;
 }
 
@@ -252,11 +252,11 @@ xl_status xl_open_mpi_reducer(xl_arena *arena, xl_reducer **reducer) {
     self->interface = (xl_reducer){start, progress, finish, gather};
     self->rank = world->local_rank;
     self->ranks = world->local_size;
-    XL_MPI(
+    XL_MPI_WAIT(
         MPI_Allreduce(&self->ranks, &self->owners, 1, MPI_INT, MPI_MIN, xl_world_communicator()));
     const bool joins = self->ranks < world->size && self->rank < self->owners;
-    XL_MPI(MPI_Comm_split(xl_world_communicator(), joins ? self->rank : MPI_UNDEFINED, world->rank,
-                          &self->across_hosts));
+    XL_MPI_WAIT(MPI_Comm_split(xl_world_communicator(), joins ? self->rank : MPI_UNDEFINED,
+                               world->rank, &self->across_hosts));
     XL_TRY(open_window(arena, self));
     xl_arena_defer(arena, close_reducer, self);
     *reducer = &self->interface;

@@ -3,10 +3,12 @@
 
 #include <mpi.h>
 
-#include "core/status.h"
+#include "core/activity.h"
 
 xl_status xl_mpi_status(int code, const char *call);
 #define XL_MPI(call) XL_TRY(xl_mpi_status(call, #call))
+// For a call that blocks until other ranks make it too.
+#define XL_MPI_WAIT(call) XL_TRY_SPENDING(XL_WAITING, xl_mpi_status(call, #call))
 
 // The ranks that train together: the whole job, or one group of a sweep. Use it, not
 // MPI_COMM_WORLD.

@@ -1,10 +1,15 @@
 // All-reduce for GPU ranks: NCCL on a stream of its own, forked from and joined to the computing
 // stream by events, which a CUDA graph captures as edges.
+//
+// The communicator is non-blocking, since only such a one may be aborted.
 #include <cuda_runtime_api.h>
 #include <nccl.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "collectives/abort.h"
 #include "collectives/cuda_status.h"
 #include "collectives/reducer.h"
 #include "collectives/world.h"
@@ -13,6 +18,7 @@
 typedef struct {
     xl_reducer interface;
     ncclComm_t communicator;
+    pthread_mutex_t inside; // held during each NCCL call, which an abort must not overlap
     cudaStream_t computing, reducing;
     cudaEvent_t ready, done;
     bool started;
@@ -24,7 +30,34 @@ static xl_status nccl_status(ncclResult_t result, const char *call) {
     return xl_fail(XL_FAILED, "%.*s: %s. %s (NCCL_DEBUG=INFO shows more)", (int)strcspn(call, "("),
                    call, ncclGetErrorString(result), ncclGetLastError(NULL));
 }
-#define NCCL(call) XL_TRY(nccl_status(call, #call))
+
+static ncclResult_t state_of(nccl_reducer *self) {
+    ncclResult_t state = ncclSuccess;
+    pthread_mutex_lock(&self->inside);
+    const ncclResult_t asked = ncclCommGetAsyncError(self->communicator, &state);
+    pthread_mutex_unlock(&self->inside);
+    return asked == ncclSuccess ? state : asked;
+}
+
+// A call that is in progress may not have reached its stream yet. The watchdog bounds the wait.
+static xl_status complete(nccl_reducer *self, ncclResult_t result, const char *call) {
+    const xl_time_use before = xl_spend_time_on(XL_WAITING);
+    while (result == ncclInProgress) {
+        sched_yield();
+        result = state_of(self);
+    }
+    xl_spend_time_on(before);
+    return nccl_status(result, call);
+}
+
+// Makes a call on the communicator of `self`, and waits until NCCL has carried it out.
+#define NCCL(call)                            \
+    do {                                      \
+        pthread_mutex_lock(&self->inside);    \
+        const ncclResult_t begun = (call);    \
+        pthread_mutex_unlock(&self->inside);  \
+        XL_TRY(complete(self, begun, #call)); \
+    } while (0)
 
 static ncclDataType_t type_of(xl_dtype dtype) {
     if (dtype == XL_I64)
@@ -67,9 +100,8 @@ static xl_status finish(xl_reducer *reducer) {
 }
 
 xl_status xl_check_nccl_reducer(xl_reducer *reducer) {
-    ncclResult_t result = ncclSuccess;
-    NCCL(ncclCommGetAsyncError(((nccl_reducer *)reducer)->communicator, &result));
-    return nccl_status(result, "ncclAllReduce");
+    const ncclResult_t state = state_of((nccl_reducer *)reducer);
+    return state == ncclInProgress ? XL_OK : nccl_status(state, "ncclAllReduce");
 }
 
 int xl_nccl_version(void) {
@@ -78,10 +110,27 @@ int xl_nccl_version(void) {
     return version;
 }
 
+// Frees a GPU that spins in a collective. The lock stays taken, since the process is ending.
+static void abort_communicator(void *resource) {
+    nccl_reducer *self = resource;
+    pthread_mutex_lock(&self->inside);
+    if (self->communicator)
+        ncclCommAbort(self->communicator);
+}
+
+static xl_status finalise(nccl_reducer *self) {
+    NCCL(ncclCommFinalize(self->communicator));
+    return XL_OK;
+}
+
 static void close_reducer(void *resource) {
     nccl_reducer *self = resource;
-    if (self->communicator)
+    const bool quiet = self->communicator && finalise(self) == XL_OK;
+    xl_release_on_abort(NULL, NULL);
+    if (quiet)
         ncclCommDestroy(self->communicator);
+    else if (self->communicator)
+        ncclCommAbort(self->communicator);
     if (self->done)
         cudaEventDestroy(self->done);
     if (self->ready)
@@ -123,6 +172,7 @@ xl_status xl_open_nccl_reducer(xl_arena *arena, void *stream, bool share_gpu, bo
     nccl_reducer *self = XL_NEW(arena, nccl_reducer);
     self->interface = (xl_reducer){.start = start, .finish = finish, .gather = gather};
     self->computing = stream;
+    pthread_mutex_init(&self->inside, NULL);
     xl_arena_defer(arena, close_reducer, self);
     set_environment(arena, share_gpu, reproducible);
     ncclUniqueId id = {0};
@@ -130,7 +180,12 @@ xl_status xl_open_nccl_reducer(xl_arena *arena, void *stream, bool share_gpu, bo
     xl_bytes message = {(const uint8_t *)&id, sizeof id};
     XL_TRY(xl_world_broadcast(arena, &message));
     memcpy(&id, message.data, sizeof id);
-    NCCL(ncclCommInitRank(&self->communicator, xl_world()->size, id, xl_world()->rank));
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    xl_release_on_abort(abort_communicator, self);
+    // Not agreed on, since the peers of a rank that fails here go on waiting for it.
+    NCCL(ncclCommInitRankConfig(&self->communicator, xl_world()->size, id, xl_world()->rank,
+                                &config));
     *reducer = &self->interface;
     return XL_OK;
 }

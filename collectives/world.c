@@ -96,8 +96,11 @@ xl_status xl_world_start(void) {
         XL_TRY(check_slurm_wiring());
     skip_fabrics_on_one_host();
     int provided = 0;
-    XL_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided));
+    XL_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided));
     started = true;
+    if (provided < MPI_THREAD_MULTIPLE)
+        return xl_fail(XL_BAD_INPUT, "this MPI lacks MPI_THREAD_MULTIPLE, which the watchdog "
+                                     "needs: use Open MPI 4 or later");
     XL_MPI(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
     XL_TRY(xl_world_use(MPI_COMM_WORLD));
     return check_slurm_wiring();
@@ -111,12 +114,6 @@ void xl_world_stop(void) {
     MPI_Comm_free(&host_communicator);
     MPI_Finalize();
     started = false;
-}
-
-void xl_world_abort(xl_status status) {
-    if (started)
-        MPI_Abort(MPI_COMM_WORLD, (int)status);
-    _exit((int)status);
 }
 
 xl_status xl_world_fail_together(xl_status status) {
@@ -137,7 +134,7 @@ xl_status xl_world_agree(xl_status status) {
         return status;
     const int mine = status == XL_OK ? INT_MAX : world.rank;
     int first = 0;
-    XL_MPI(MPI_Allreduce(&mine, &first, 1, MPI_INT, MPI_MIN, communicator));
+    XL_MPI_WAIT(MPI_Allreduce(&mine, &first, 1, MPI_INT, MPI_MIN, communicator));
     if (first == INT_MAX)
         return XL_OK;
     struct {
@@ -147,19 +144,19 @@ xl_status xl_world_agree(xl_status status) {
     if (world.rank > 0)
         xl_set_error("%s (rank %d on %s)", xl_error_message(), world.rank, world.host);
     memcpy(failure.message, xl_error_message(), sizeof failure.message);
-    XL_MPI(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, communicator));
+    XL_MPI_WAIT(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, communicator));
     return xl_world_fail_together(xl_fail(failure.status, "%s", failure.message));
 }
 
 xl_status xl_world_broadcast(xl_arena *arena, xl_bytes *message) {
     int size = (int)message->size;
     if (world.size > 1)
-        XL_MPI(MPI_Bcast(&size, 1, MPI_INT, 0, communicator));
+        XL_MPI_WAIT(MPI_Bcast(&size, 1, MPI_INT, 0, communicator));
     uint8_t *copy = xl_alloc(arena, (size_t)size + 1);
     if (world.rank == 0)
         memcpy(copy, message->data, size);
     if (world.size > 1)
-        XL_MPI(MPI_Bcast(copy, size, MPI_BYTE, 0, communicator));
+        XL_MPI_WAIT(MPI_Bcast(copy, size, MPI_BYTE, 0, communicator));
     *message = (xl_bytes){copy, size};
     return XL_OK;
 }
@@ -168,7 +165,7 @@ static xl_status gather(xl_arena *arena, MPI_Comm group, int members, const void
                         size_t bytes, void **all) {
     *all = memcpy(xl_alloc(arena, bytes * members), mine, bytes);
     if (members > 1)
-        XL_MPI(MPI_Allgather(mine, (int)bytes, MPI_BYTE, *all, (int)bytes, MPI_BYTE, group));
+        XL_MPI_WAIT(MPI_Allgather(mine, (int)bytes, MPI_BYTE, *all, (int)bytes, MPI_BYTE, group));
     return XL_OK;
 }
 

@@ -21,8 +21,6 @@ bool xl_launcher_binding_was_chosen(void);
 xl_status xl_world_start(void);
 // Collective.
 void xl_world_stop(void);
-// Ends every rank without waiting for any.
-_Noreturn void xl_world_abort(xl_status status);
 
 // Collective. If any rank failed, every rank gets the status and message of the first that did.
 xl_status xl_world_agree(xl_status status);

@@ -1,8 +1,9 @@
 // What this rank is doing and where its time goes, for the watchdog and the report of slow ranks.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
+
+#include "core/status.h"
 
 enum { XL_NO_STEP = -1 };
 
@@ -20,6 +21,14 @@ typedef enum { XL_COMPUTING, XL_WAITING, XL_DATA_LOADING, XL_SAVING, XL_TIME_USE
 //     wait_for_batch(loader);
 //     xl_spend_time_on(before);
 xl_time_use xl_spend_time_on(xl_time_use use);
+// Evaluates a call that gives a status, charges its time to `use`, and returns if it failed.
+#define XL_TRY_SPENDING(use, call)                             \
+    do {                                                       \
+        const xl_time_use earlier_use = xl_spend_time_on(use); \
+        const xl_status outcome = (call);                      \
+        xl_spend_time_on(earlier_use);                         \
+        XL_TRY(outcome);                                       \
+    } while (0)
 // Any thread. Adds time that a loader spent making samples, whether or not the step had to wait for
 // them. Counts as progress.
 void xl_charge_reading(double seconds);

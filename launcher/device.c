@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "collectives/watchdog.h"
 #include "collectives/world.h"
 #include "launcher/binding.h"
 #include "launcher/commands.h"
@@ -87,6 +88,8 @@ xl_status xl_open_device(const xl_invocation *invocation, const xl_trainer *trai
     xl_arena *arena = invocation->arena;
     const xl_backend *backend = NULL;
     xl_gpus gpus = {0};
+    if (uses_all_ranks)
+        XL_TRY(xl_start_watchdog(arena, trainer->timeout));
     XL_TRY(xl_world_agree(choose_backend(arena, trainer, &backend, &gpus)));
     XL_TRY(check_same_backend(arena, trainer, backend));
     const int64_t workers = trainer->devices == XL_UNSET ? gpus.count : trainer->devices;

@@ -1,6 +1,7 @@
 // Runs a subcommand on every rank, and reports its failure once.
 #include <signal.h>
 
+#include "collectives/watchdog.h"
 #include "collectives/world.h"
 #include "core/clock.h"
 #include "core/log.h"
@@ -72,14 +73,10 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); // a file-size limit becomes a write error with the file's name
     xl_invocation invocation = {xl_arena_new(), argv, argv + (argc > 0), xl_seconds()};
     const xl_status status = run(&invocation);
-    const xl_world_info *world = xl_world();
-    if (status != XL_OK && !xl_world_failed_together()) {
-        // The other ranks may be waiting for this one, and so would any clean-up for them.
-        xl_set_error("%s (rank %d on %s)", xl_error_message(), world->rank, world->host);
-        xl_log_error(xl_error_message());
-        xl_world_abort(status);
-    }
-    if (status != XL_OK && world->rank == 0)
+    // The other ranks may be waiting for this one, and so would any clean-up for them.
+    if (status != XL_OK && !xl_world_failed_together())
+        xl_fail_alone(status);
+    if (status != XL_OK && xl_world()->rank == 0)
         xl_log_error(xl_error_message());
     xl_arena_free(invocation.arena);
     xl_world_stop();

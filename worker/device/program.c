@@ -1,6 +1,8 @@
 // The order of a step's calls, which is the same on every back end.
 #include "worker/device/program.h"
 
+#include "core/activity.h"
+
 static bool is_due(const xl_program *program, const xl_call *call, int pass) {
     return call->time == XL_EVERY_PASS ||
            pass == (call->time == XL_FIRST_PASS ? 0 : program->passes - 1);
@@ -16,6 +18,7 @@ xl_status xl_walk_program(const xl_program *program, xl_reducer *reducer, xl_cal
                 continue;
             if (call->kind == XL_CALL_KERNEL || call->kind == XL_CALL_ROUTINE)
                 XL_TRY(issue(context, call, &program->ticket->passes[pass]));
+            xl_note_progress();
             if (!reducer)
                 continue;
             if (call->kind == XL_CALL_START_SUM)
@@ -23,7 +26,7 @@ xl_status xl_walk_program(const xl_program *program, xl_reducer *reducer, xl_cal
             else if (call->kind == XL_CALL_START_GATHER)
                 XL_TRY(reducer->gather(reducer, sum->data, sum->count, call->dtype));
             else if (call->kind == XL_CALL_FINISH_SUMS)
-                XL_TRY(reducer->finish(reducer));
+                XL_TRY_SPENDING(XL_WAITING, reducer->finish(reducer));
             if (reducer->progress)
                 XL_TRY(reducer->progress(reducer));
         }

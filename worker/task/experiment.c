@@ -35,6 +35,8 @@ static const xl_option trainer_options[] = {
     XL_INTEGER(xl_trainer, val_every_n_steps,
                "Steps between validations; each epoch if left out, and always at the end",
                .range = XL_POSITIVE, .neutral = true),
+    XL_NUMBER(xl_trainer, timeout, "Seconds without progress before a rank counts as stuck",
+              .range = "[1, inf)", .fallback = "600", .neutral = true),
     {0},
 };
 

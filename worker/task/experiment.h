@@ -24,6 +24,7 @@ typedef struct {
     bool recompute;
     int reproducible;
     int64_t log_every_n_steps, val_every_n_steps;
+    double timeout;
 } xl_trainer;
 
 typedef struct {

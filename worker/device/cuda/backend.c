@@ -93,7 +93,7 @@ static xl_status available_memory(xl_device *device, double *bytes) {
 
 static xl_status copy(xl_device *device, void *destination, const void *source, size_t bytes) {
     XL_CUDA(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream_of(device)));
-    XL_CUDA(cudaStreamSynchronize(stream_of(device)));
+    XL_CUDA_WAIT(cudaStreamSynchronize(stream_of(device)));
     return XL_OK;
 }
 

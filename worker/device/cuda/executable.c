@@ -67,7 +67,7 @@ xl_status xl_cuda_capture(xl_executable *self) {
     cudaStream_t stream = self->device->stream;
     xl_reducer *reducer = self->device->device.reducer;
     XL_TRY(xl_walk_program(self->program, reducer, rehearse, self));
-    XL_CUDA(cudaStreamSynchronize(stream));
+    XL_CUDA_WAIT(cudaStreamSynchronize(stream));
 
     XL_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
     const xl_status walked = xl_walk_program(self->program, reducer, issue, self);
@@ -86,7 +86,7 @@ xl_status xl_cuda_launch_step(xl_executable *self, int slot) {
 }
 
 // Polls rather than blocks, since a network failure would leave the device waiting for ever.
-xl_status xl_cuda_wait(xl_executable *self, int slot) {
+static xl_status poll_step(const xl_executable *self, int slot) {
     xl_reducer *reducer = self->device->device.reducer;
     cudaError_t state = cudaErrorNotReady;
     while ((state = cudaEventQuery(self->finished[slot])) == cudaErrorNotReady) {
@@ -95,4 +95,9 @@ xl_status xl_cuda_wait(xl_executable *self, int slot) {
         sched_yield(); // NCCL's proxy thread may share this core
     }
     return xl_cuda_status(state, "the step");
+}
+
+xl_status xl_cuda_wait(xl_executable *self, int slot) {
+    XL_TRY_SPENDING(XL_WAITING, poll_step(self, slot));
+    return XL_OK;
 }
