@@ -17,6 +17,27 @@ json_t *xl_describe(const xl_object *object) {
     return settings;
 }
 
+json_t *xl_node_json(const xl_node *node) {
+    if (node->kind == XL_NULL)
+        return json_null();
+    if (node->kind == XL_SCALAR) {
+        json_t *value = json_loads(node->text, JSON_DECODE_ANY, NULL);
+        if (json_is_number(value) || json_is_boolean(value))
+            return value;
+        json_decref(value);
+        return json_string_nocheck(node->text);
+    }
+    json_t *values = node->kind == XL_MAPPING ? json_object() : json_array();
+    for (int i = 0; i < node->children.count; i++) {
+        const xl_node *child = node->children.items[i];
+        if (node->kind == XL_MAPPING)
+            json_object_set_new_nocheck(values, child->key, xl_node_json(child));
+        else
+            json_array_append_new(values, xl_node_json(child));
+    }
+    return values;
+}
+
 void xl_flatten(xl_arena *arena, const char *path, json_t *value, json_t *flat) {
     const char *key = NULL;
     json_t *child = NULL;

@@ -12,7 +12,8 @@
 static xl_status fail_expected(const xl_node *node, const char *path, const char *expected) {
     static const char *const kinds[] = {"nothing", "", "a list", "a mapping"};
     if (node->kind == XL_SCALAR)
-        return xl_fail_at(node->origin, path, "expected %s, not '%.200s'", expected, node->text);
+        return xl_fail_at(node->origin, path, "expected %s, not '%.200s'", expected,
+                          node->disclosed ? node->disclosed : node->text);
     return xl_fail_at(node->origin, path, "expected %s, not %s", expected, kinds[node->kind]);
 }
 
@@ -93,7 +94,7 @@ static xl_status read_number(xl_arena *arena, const xl_option *option, const xl_
         return fail_expected(node, path, whole ? "a whole number" : "a number");
     if (option->range && !in_range(option->range, *value))
         return xl_fail_at(node->origin, path, "%s is out of range: choose a value in %s",
-                          node->text, option->range);
+                          node->disclosed ? node->disclosed : node->text, option->range);
     return XL_OK;
 }
 

@@ -24,16 +24,41 @@ static int line_of_no_break_space(const char *text, size_t last_line) {
     return space && line <= last_line ? (int)line + 1 : 0;
 }
 
+static const char *line_of(xl_arena *arena, const char *start, size_t line) {
+    for (; line > 0 && strchr(start, '\n'); line--)
+        start = strchr(start, '\n') + 1;
+    return xl_format(arena, "%.*s", (int)strcspn(start, "\r\n"), start);
+}
+
+int xl_starts_search(const char *text) {
+    static const char *const calls[] = {"choice(", "range(", "uniform(", "loguniform("};
+    for (int i = 0; i < XL_COUNT_OF(calls); i++)
+        if (strncmp(text, calls[i], strlen(calls[i])) == 0)
+            return i + 1;
+    return 0;
+}
+
+const char *xl_search_cut_short(xl_arena *arena, xl_bytes text, size_t line, const char *value) {
+    if (!xl_starts_search(value) || strchr(value, ')'))
+        return NULL;
+    const char *content = line_of(arena, xl_format(arena, "%.*s", (int)text.size, text.data), line);
+    const char *call = strstr(content, value);
+    const char *end = call ? strchr(call, ')') : NULL;
+    return end ? xl_format(arena, "%.*s", (int)(end + 1 - call), call) : NULL;
+}
+
 const char *xl_yaml_hint(xl_arena *arena, xl_bytes text, size_t line) {
     const char *start = xl_format(arena, "%.*s", (int)text.size, text.data);
     const int pasted = line_of_no_break_space(start, line);
-    for (; line > 0 && strchr(start, '\n'); line--)
-        start = strchr(start, '\n') + 1;
-    const char *content = xl_format(arena, "%.*s", (int)strcspn(start, "\r\n"), start);
+    const char *content = line_of(arena, start, line);
     if (memchr(content, '\t', strspn(content, " \t")))
         return "; indent with spaces, not tabs";
     if (strncmp(content, "```", 3) == 0)
         return "; remove the ``` lines, which are Markdown";
+    for (const char *at = content; *at; at++)
+        if (xl_starts_search(at) && at > content && strchr(" [,", at[-1]) && strrchr(at, ')'))
+            return xl_format(arena, "; YAML needs quotes here: \"%.*s\"",
+                             (int)(strrchr(at, ')') + 1 - at), at);
     static const char *const marks[] = {"${", "*.", "???"};
     for (int i = 0; i < XL_COUNT_OF(marks); i++)
         for (const char *at = strstr(content, marks[i]); at; at = strstr(at + 1, marks[i])) {

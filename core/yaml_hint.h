@@ -5,3 +5,8 @@
 
 // Text to append to a syntax error on the zero-based `line`; empty if there is nothing to say.
 const char *xl_yaml_hint(xl_arena *arena, xl_bytes text, size_t line);
+
+// 1 to 4 if `text` starts with "choice(", "range(", "uniform(" or "loguniform(", or else 0.
+int xl_starts_search(const char *text);
+// The whole call, if a comma within {...} or [...] has cut a search on that line down to `value`.
+const char *xl_search_cut_short(xl_arena *arena, xl_bytes text, size_t line, const char *value);

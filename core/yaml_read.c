@@ -71,6 +71,10 @@ static xl_status read_scalar(reader *self, xl_node *node) {
     for (int i = 0; i < XL_COUNT_OF(null_words); i++)
         if (self->event.data.scalar.plain_implicit && strcmp(node->text, null_words[i]) == 0)
             node->kind = XL_NULL;
+    const char *call =
+        xl_search_cut_short(self->arena, self->text, self->event.start_mark.line, node->text);
+    if (call)
+        return xl_fail_at(node->origin, "", "YAML needs quotes here: \"%s\"", call);
     return XL_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <yaml.h>
 
 #include "core/json.h"
+#include "core/secrets.h"
 #include "core/text.h"
 #include "core/yaml_io.h"
 
@@ -24,11 +25,12 @@ static bool looks_typed(const char *text) {
     return !isalpha((unsigned char)text[0]) && text[0] != '/';
 }
 
-// Escapes what would be read back as an interpolation, and the backslashes just before it.
+// Escapes what would be read back as an interpolation, and the backslashes just before it. What
+// stands for a value from the environment is meant to be read so.
 static const char *escaped(xl_arena *arena, const char *text) {
     char *result = xl_alloc(arena, 2 * strlen(text) + 1);
     for (char *end = result; *text; text++) {
-        if (strncmp(text + strspn(text, "\\"), "${", 2) == 0)
+        if (strncmp(text + strspn(text, "\\"), "${", 2) == 0 && !xl_starts_with_secret_name(text))
             *end++ = '\\';
         *end++ = *text;
     }

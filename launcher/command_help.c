@@ -9,6 +9,7 @@ static void list_components(void) {
     xl_log("Usage:\n"
            "  [mpirun -np N] explaunch CONFIG [key=value ...]   train\n"
            "  explaunch config CONFIG [key=value ...]           print the resolved config\n"
+           "  explaunch space CONFIG [key=value ...]            list the open hyperparameters\n"
            "  explaunch eval RUN [--split val|test]             print the metrics as JSON\n"
            "  explaunch predict RUN FILE ... [--output FILE]    run the model on .npy files\n"
            "  explaunch generate RUN --prompt TEXT              continue a text\n"

@@ -1,6 +1,6 @@
 // `explaunch CONFIG`.
 #include "collectives/world.h"
-#include "launcher/commands.h"
+#include "launcher/share_config.h"
 #include "worker/task/train.h"
 
 // A word that is no file, followed by one that is no override, was meant as a command.
@@ -21,5 +21,6 @@ xl_status xl_command_train(const xl_invocation *invocation) {
         xl_world_agree(xl_world()->rank == 0 ? check_not_a_command(invocation->arguments) : XL_OK));
     XL_TRY(xl_share_experiment(invocation, &experiment));
     XL_TRY(xl_open_device(invocation, experiment->trainer, true, NULL, &device));
+    xl_log_config(invocation->arena, experiment);
     return xl_train(experiment, device, invocation->started);
 }

@@ -8,10 +8,12 @@ typedef struct {
     char *const *argv;      // the whole command line
     char *const *arguments; // after the subcommand's name; ends with NULL
     double started;         // by xl_seconds
+    bool uses_saved_run;    // without training it
 } xl_invocation;
 
 xl_status xl_command_train(const xl_invocation *invocation);
 xl_status xl_command_config(const xl_invocation *invocation);
+xl_status xl_command_space(const xl_invocation *invocation);
 xl_status xl_command_help(const xl_invocation *invocation);
 xl_status xl_command_eval(const xl_invocation *invocation);
 xl_status xl_command_predict(const xl_invocation *invocation);

@@ -7,6 +7,7 @@
 
 // Settings that a user may well change to evaluate a run, although they are part of its identity.
 static bool is_for_evaluation(const char *override) {
+    override += strspn(override, "+~");
     return xl_has_prefix(override, "datamodule.val") ||
            xl_has_prefix(override, "trainer.precision") ||
            xl_has_prefix(override, "trainer.micro_batch_size");
@@ -14,7 +15,7 @@ static bool is_for_evaluation(const char *override) {
 
 static bool changes_model(xl_texts overrides) {
     for (int i = 0; i < overrides.count; i++)
-        if (xl_has_prefix(overrides.items[i], "model"))
+        if (xl_has_prefix(overrides.items[i] + strspn(overrides.items[i], "+~"), "model"))
             return true;
     return false;
 }
@@ -190,7 +191,9 @@ xl_status xl_open_trained_model(const xl_invocation *invocation, const xl_run_co
         folder.path = real ? real : command->run;
         XL_TRY(xl_world_agree(read_named_folder(&folder)));
     }
-    XL_TRY(configure(invocation, is_folder ? xl_run_file(&folder, "config.yaml") : command->run,
+    xl_invocation reading = *invocation;
+    reading.uses_saved_run = is_folder;
+    XL_TRY(configure(&reading, is_folder ? xl_run_file(&folder, "config.yaml") : command->run,
                      command->overrides, &model->experiment));
     XL_TRY(xl_open_device(invocation, model->experiment->trainer, uses_all_ranks, &model->results,
                           &model->device));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/component.h"
+#include "core/secrets.h"
 #include "launcher/compose.h"
 
 enum { MAX_TEXT = 1 << 16, MAX_NESTING = 4 * XL_MAX_CONFIG_DEPTH };
@@ -19,7 +20,13 @@ typedef struct {
     place root;
     int budget;  // of nodes and pieces of text that references may produce
     int nesting; // a reference that leads back to itself runs into this limit
+    bool needs_environment;
 } resolver;
+
+// Text under construction, and the same without values from the environment.
+typedef struct {
+    const char *text, *disclosed;
+} joined_text;
 
 static xl_status resolve(resolver *self, const place *at);
 static xl_status expand(resolver *self, const place *at, const char *text, const xl_node **result);
@@ -61,18 +68,33 @@ static char *trimmed(xl_arena *arena, const char *text, size_t length) {
     return xl_format(arena, "%.*s", (int)length - 2 * quoted, text + quoted);
 }
 
+static bool is_recorded(const resolver *self, const char *name) {
+    const xl_node *names = xl_node_child(self->root.node, "record_env");
+    for (int i = 0; names && i <= names->children.count; i++) {
+        const xl_node *each = i < names->children.count ? names->children.items[i] : names;
+        if (each->kind == XL_SCALAR && strcmp(each->text, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static xl_status read_environment(resolver *self, const place *at, const char *arguments,
                                   const xl_node **result) {
     const char *comma = strchr(arguments, ',');
     const char *name = trimmed(self->arena, arguments, strcspn(arguments, ","));
     const char *value = getenv(name);
-    if (!value && !comma)
+    const char *stand_in = xl_format(self->arena, "${oc.env:%s}", name);
+    if (!value && !comma && self->needs_environment)
         return xl_fail_at(at->node->origin, at->path,
                           "the environment has no %s: set it, or write ${oc.env:%s,default}", name,
                           name);
-    xl_node *node = xl_node_scalar(self->arena, value, at->node->origin);
+    xl_node *node = xl_node_scalar(self->arena, value ? value : stand_in, at->node->origin);
     *result = node;
-    if (value)
+    if (value && !is_recorded(self, name)) {
+        xl_keep_secret(name, value);
+        node->disclosed = stand_in;
+    }
+    if (value || !comma)
         return XL_OK;
     const char *fallback = trimmed(self->arena, comma + 1, strlen(comma + 1));
     if (strcmp(fallback, "null") != 0)
@@ -105,11 +127,17 @@ static const char *closing_brace(const char *opening) {
     return NULL;
 }
 
-static xl_status append(resolver *self, const place *at, const char **text, const char *piece,
-                        size_t length) {
-    *text = xl_format(self->arena, "%s%.*s", *text, (int)length, piece);
-    self->budget -= 1 + (int)(strlen(*text) / 256);
-    if (self->budget < 0 || strlen(*text) > MAX_TEXT)
+// `disclosed` is NULL for a piece that holds nothing from the environment.
+static xl_status append(resolver *self, const place *at, joined_text *joined, const char *piece,
+                        size_t length, const char *disclosed) {
+    if (disclosed || joined->disclosed)
+        joined->disclosed =
+            xl_format(self->arena, "%s%.*s", joined->disclosed ? joined->disclosed : joined->text,
+                      (int)(disclosed ? strlen(disclosed) : length), disclosed ? disclosed : piece);
+    joined->text = xl_format(self->arena, "%s%.*s", joined->text, (int)length, piece);
+    const size_t size = strlen(joined->text) + (joined->disclosed ? strlen(joined->disclosed) : 0);
+    self->budget -= 1 + (int)(size / 256);
+    if (self->budget < 0 || size > MAX_TEXT)
         return xl_fail_at(at->node->origin, at->path,
                           "references expand past the limit of %d bytes", MAX_TEXT);
     return XL_OK;
@@ -118,16 +146,16 @@ static xl_status append(resolver *self, const place *at, const char **text, cons
 // A value that is one reference takes on what it names; within text, references become text.
 static xl_status expand_pieces(resolver *self, const place *at, const char *text,
                                const xl_node **result) {
-    const char *joined = "";
+    joined_text joined = {""};
     const char *rest = text;
     for (const char *mark = strstr(rest, "${"); mark; mark = strstr(rest, "${")) {
         size_t slashes = 0; // each pair stands for one, and an odd one escapes the reference
         while (mark - slashes > rest && *(mark - slashes - 1) == '\\')
             slashes++;
-        XL_TRY(append(self, at, &joined, rest, mark - rest - (slashes + 1) / 2));
+        XL_TRY(append(self, at, &joined, rest, mark - rest - (slashes + 1) / 2, NULL));
         rest = mark + 2;
         if (slashes % 2) {
-            XL_TRY(append(self, at, &joined, mark, 2));
+            XL_TRY(append(self, at, &joined, mark, 2, NULL));
             continue;
         }
         const char *end = closing_brace(mark + 1);
@@ -141,10 +169,13 @@ static xl_status expand_pieces(resolver *self, const place *at, const char *text
             return xl_fail_at(at->node->origin, at->path,
                               "%.*s is not a single value, so it cannot stand inside text",
                               (int)(rest - mark), mark);
-        XL_TRY(append(self, at, &joined, (*result)->text, strlen((*result)->text)));
+        XL_TRY(append(self, at, &joined, (*result)->text, strlen((*result)->text),
+                      (*result)->disclosed));
     }
-    XL_TRY(append(self, at, &joined, rest, strlen(rest)));
-    *result = xl_node_scalar(self->arena, joined, at->node->origin);
+    XL_TRY(append(self, at, &joined, rest, strlen(rest), NULL));
+    xl_node *node = xl_node_scalar(self->arena, joined.text, at->node->origin);
+    node->disclosed = joined.disclosed;
+    *result = node;
     return XL_OK;
 }
 
@@ -167,7 +198,7 @@ static xl_status resolve(resolver *self, const place *at) {
         XL_TRY(resolve(self, step_into(self, at, child,
                                        child->key ? child->key : xl_format(self->arena, "%d", i))));
     }
-    if (node->kind == XL_SCALAR && strcmp(node->text, "???") == 0)
+    if (xl_is_missing_value(node))
         return xl_fail_at(node->origin, at->path, "must be given: add %s=VALUE to the command",
                           at->path);
     if (node->kind == XL_SCALAR && strstr(node->text, "${")) {
@@ -179,7 +210,18 @@ static xl_status resolve(resolver *self, const place *at) {
     return XL_OK;
 }
 
-xl_status xl_interpolate(xl_arena *arena, xl_node *config) {
-    resolver self = {.arena = arena, .root = {config, NULL, ""}, .budget = XL_MAX_CONFIG_NODES};
+static xl_status interpolate(xl_arena *arena, xl_node *config, bool needs_environment) {
+    resolver self = {.arena = arena,
+                     .root = {config, NULL, ""},
+                     .budget = XL_MAX_CONFIG_NODES,
+                     .needs_environment = needs_environment};
     return resolve(&self, &self.root);
+}
+
+xl_status xl_interpolate(xl_arena *arena, xl_node *config) {
+    return interpolate(arena, config, true);
+}
+
+xl_status xl_interpolate_for_inference(xl_arena *arena, xl_node *config) {
+    return interpolate(arena, config, false);
 }

@@ -113,10 +113,10 @@ BUILTINS(DECLARE)
 
 xl_status xl_register_builtins(void) {
 #define LIST(kind, name) &xl_##name.component,
-    static const xl_component *const builtins[] = {&xl_experiment_section, &xl_trainer_section,
-                                                   &xl_datamodule_section, &xl_loader_section,
-                                                   &xl_weights_section,    &xl_rope_scaling_section,
-                                                   BUILTINS(LIST)};
+    static const xl_component *const builtins[] = {&xl_experiment_section,   &xl_trainer_section,
+                                                   &xl_sweep_section,        &xl_datamodule_section,
+                                                   &xl_loader_section,       &xl_weights_section,
+                                                   &xl_rope_scaling_section, BUILTINS(LIST)};
     for (int i = 0; i < XL_COUNT_OF(builtins); i++)
         XL_TRY(xl_register(builtins[i]));
     return XL_OK;

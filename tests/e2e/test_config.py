@@ -1,6 +1,7 @@
 """The commands that do not train, and the ways to spell a config."""
 
 import re
+import shutil
 
 import pytest
 import yaml
@@ -34,6 +35,7 @@ def test_help_shows_defaults_and_suggests_a_name(workspace):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
 def test_resolved_example_resolves_to_itself(workspace, path):
+    shutil.copytree(path.parent, workspace.path, dirs_exist_ok=True)
     workspace.config.write_text(path.read_text().replace("???", "given"))
     resolved = workspace.run("config", workspace.config).succeeded().stdout
     workspace.config.write_text(resolved)

@@ -13,6 +13,7 @@ SHORT = ["datamodule.train.batch_size=16", "trainer.max_steps=40", "trainer.max_
 # These learn within a few steps.
 SMALL = {
     "mlp": [],
+    "fashion": [],
     "cnn": ["datamodule.val=null"],
     "vit": ["datamodule.val=null", "datamodule.train.batch_size=128"],
     "gpt-small": [*TEXT, "datamodule.train.batch_size=4"],

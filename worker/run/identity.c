@@ -7,6 +7,7 @@
 
 #include "collectives/world.h"
 #include "core/describe.h"
+#include "core/disclose.h"
 #include "worker/data/tokens.h"
 
 // Files enter by content, never by path, so that a run can be staged anywhere.
@@ -41,6 +42,7 @@ static bool depends_on_rank_count(const xl_session *session) {
 xl_status xl_identify_run(const xl_session *session, json_t **identity) {
     *identity = xl_own_json(session->arena, json_object());
     XL_TRY(xl_collect_identity(session->arena, &session->experiment->object, "", *identity));
+    xl_conceal_identity(session->arena, &session->experiment->object, *identity);
     if (depends_on_rank_count(session))
         json_object_set_new(*identity, "world_size", json_integer(xl_world()->size));
     const int64_t period = session->experiment->trainer->val_every_n_steps;
@@ -54,7 +56,8 @@ xl_status xl_identify_run(const xl_session *session, json_t **identity) {
 }
 
 const char *xl_identity_hash(xl_arena *arena, const json_t *identity) {
-    char *text = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(17));
+    char *text = json_dumps(xl_reveal_identity(arena, identity),
+                            JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(17));
     const uint64_t hash = text ? XXH3_64bits(text, strlen(text)) : 0;
     free(text);
     return xl_format(arena, "%010" PRIx64, hash >> 24);
@@ -73,7 +76,7 @@ const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now) {
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (both, key, value)
-        if (!json_equal(json_object_get(before, key), json_object_get(now, key)))
+        if (!xl_same_setting(arena, key, json_object_get(before, key), json_object_get(now, key)))
             lines = xl_format(arena, "%s\n  %s: was %s, now %s", lines, key,
                               setting_text(arena, json_object_get(before, key)),
                               setting_text(arena, json_object_get(now, key)));

@@ -1,6 +1,7 @@
 // Writes and reads a run's inputs.json.
 #include "worker/run/input_record.h"
 
+#include "core/secrets.h"
 #include "worker/data/tokens.h"
 
 const xl_loader *xl_loader_for_new_inputs(const xl_experiment *experiment) {
@@ -47,11 +48,18 @@ xl_status xl_save_input_record(const xl_run_folder *folder, const xl_session *se
     const xl_token_windows *tokens = session->train.batch.samples.tokens;
     const xl_tokenizer *tokenizer = tokens ? tokens->tokenizer : NULL;
     if (tokenizer && tokenizer->path) {
-        json_object_set_new(saved, "tokenizer_copied_from", json_string(tokenizer->path));
+        json_object_set_new(saved, "tokenizer_copied_from",
+                            json_string(xl_without_secrets(folder->arena, tokenizer->path)));
         XL_TRY(
             xl_replace_file(xl_run_file(folder, "tokenizer.json"), write_bytes, &tokenizer->file));
     }
     return xl_save_json(xl_run_file(folder, "inputs.json"), saved);
+}
+
+// A variable that is not set now stays as written, and so looks like the start of a relative path.
+static bool is_same_file(xl_arena *arena, const char *setting, const char *original) {
+    return strcmp(setting, xl_absolute_path(arena, original)) == 0 ||
+           strcmp(xl_without_secrets(arena, setting), original) == 0;
 }
 
 static void use_copied_tokenizer(const xl_run_folder *folder, const xl_datamodule *data,
@@ -59,7 +67,7 @@ static void use_copied_tokenizer(const xl_run_folder *folder, const xl_datamodul
     const xl_loader *const loaders[] = {data->train, data->val, data->test};
     for (int i = 0; i < XL_COUNT_OF(loaders); i++) {
         const char **setting = loaders[i] ? xl_tokenizer_setting(loaders[i]) : NULL;
-        if (setting && *setting && strcmp(*setting, original) == 0)
+        if (setting && *setting && is_same_file(folder->arena, *setting, original))
             *setting = xl_run_file(folder, "tokenizer.json");
     }
 }

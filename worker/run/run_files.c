@@ -3,7 +3,9 @@
 
 #include "collectives/world.h"
 #include "core/describe.h"
+#include "core/disclose.h"
 #include "core/log.h"
+#include "core/secrets.h"
 #include "core/yaml_io.h"
 #include "worker/run/input_record.h"
 
@@ -48,8 +50,9 @@ static void close_log(void *file) {
 xl_status xl_write_run_header(const xl_run_folder *folder, const xl_session *session,
                               const xl_rank_info *ranks) {
     // Running the saved config must come back to this folder.
-    json_t *config = xl_own_json(folder->arena, xl_describe(&session->experiment->object));
-    json_object_set_new(config, "output_dir", json_string_nocheck(folder->path));
+    json_t *config = xl_disclose(folder->arena, &session->experiment->object);
+    json_object_set_new(config, "output_dir",
+                        json_string_nocheck(xl_without_secrets(folder->arena, folder->path)));
     json_object_set_new(config, "resume", json_true());
     XL_TRY(xl_set_run_status(folder, "running"));
     XL_TRY(xl_replace_file(xl_run_file(folder, "config.yaml"), xl_write_yaml, config));

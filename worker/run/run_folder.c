@@ -168,7 +168,7 @@ xl_status xl_read_run_status(xl_run_folder *folder) {
 static bool is_finished_twin(const xl_run_folder *usual, const char *path) {
     xl_run_folder other = {.arena = usual->arena, .path = path};
     return xl_read_run_status(&other) == XL_OK && other.finished &&
-           json_equal(other.identity, usual->identity);
+           !*xl_identity_changes(usual->arena, other.identity, usual->identity);
 }
 
 static const char *last_finished_sibling(const xl_run_folder *usual) {

@@ -79,6 +79,18 @@ static const xl_option experiment_options[] = {
     XL_OBJECT(xl_experiment, clip_grad, "How the gradient is bounded", .kind = &xl_clipper_kind),
     XL_OBJECT(xl_experiment, trainer, "Limits, devices, precision and logging",
               .section = &xl_trainer_section, .fallback = "{}"),
+    XL_OBJECT(xl_experiment, sweep, "How `explaunch sweep` searches the open values",
+              .section = &xl_sweep_section, .neutral = true),
+    XL_TEXTS(xl_experiment, record_env,
+             "Environment variables that are no secrets, whose values may be saved and shown",
+             .neutral = true),
+    XL_CHOICE(xl_experiment, logging, "The least that the console shows",
+              .words = XL_WORDS("debug", "info", "warning warn", "error critical"),
+              .fallback = "info", .neutral = true),
+    XL_FLAG(xl_experiment, ignore_warnings, "Keeps warnings off the console", .fallback = "false",
+            .neutral = true),
+    XL_FLAG(xl_experiment, print_config, "Prints the resolved config before training",
+            .fallback = "false", .neutral = true),
     {0},
 };
 

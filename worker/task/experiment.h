@@ -7,6 +7,7 @@
 #include "worker/optim/optimizer.h"
 #include "worker/optim/scheduler.h"
 #include "worker/plugins.h"
+#include "worker/task/sweep_settings.h"
 #include "worker/weights/weights_option.h"
 
 enum { XL_ANY_ACCELERATOR, XL_CPU_ACCELERATOR, XL_CUDA_ACCELERATOR };
@@ -25,6 +26,7 @@ typedef struct {
     int reproducible;
     int64_t log_every_n_steps, val_every_n_steps;
     double timeout;
+    bool fast_dev_run;
 } xl_trainer;
 
 typedef struct {
@@ -44,6 +46,10 @@ typedef struct {
     xl_scheduler *lr_scheduler;
     const xl_object *clip_grad;
     const xl_trainer *trainer;
+    const xl_sweep_settings *sweep;
+    xl_texts record_env;
+    int logging; // an xl_log_level
+    bool debug, ignore_warnings, print_config;
 } xl_experiment;
 
 extern const xl_component xl_experiment_section, xl_trainer_section;

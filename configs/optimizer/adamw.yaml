@@ -1,0 +1,2 @@
+_target_: AdamW
+lr: 1e-3

@@ -1,0 +1,3 @@
+_target_: SGD
+lr: 0.02
+momentum: 0.9

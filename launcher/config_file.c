@@ -1,0 +1,82 @@
+// Reads a config file with its header, and lists a group's files.
+#include "launcher/config_file.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/yaml_io.h"
+
+// The header is ASCII, so this reads it in every encoding that libyaml takes.
+static char *ascii_part(xl_arena *arena, xl_bytes text) {
+    char *ascii = xl_alloc(arena, text.size + 1);
+    char *end = ascii;
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] > 0 && text.data[i] < 128)
+            *end++ = (char)text.data[i];
+    return ascii;
+}
+
+// As in Hydra, the header ends at the first line that is neither empty nor `# @...`.
+static const char *read_package(xl_arena *arena, char *text) {
+    const char *package = NULL;
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
+        char key[16];
+        char value[256];
+        const int words = sscanf(line, " # @%15s %255s", key, value);
+        if (words == 2 && strcmp(key, "package") == 0)
+            package = xl_format(arena, "%s", value);
+        if (words < 1 && line[strspn(line, " \t")])
+            break;
+    }
+    return package;
+}
+
+static int count_values(const xl_node *node) {
+    int count = 1;
+    for (int i = 0; i < node->children.count; i++)
+        count += count_values(node->children.items[i]);
+    return count;
+}
+
+static xl_status parse(xl_arena *arena, xl_arena *scratch, const char *path, xl_config_file *file) {
+    xl_bytes text;
+    XL_TRY(xl_read_file(scratch, path, XL_MAX_CONFIG_BYTES, &text));
+    file->package = read_package(arena, ascii_part(scratch, text));
+    return xl_parse_yaml(arena, text, (xl_origin){path, 1}, &file->content);
+}
+
+xl_status xl_read_config_file(xl_arena *arena, const char *path, int *budget,
+                              xl_config_file *file) {
+    xl_arena *scratch = xl_arena_new();
+    const xl_status status = parse(arena, scratch, path, file);
+    xl_arena_free(scratch);
+    XL_TRY(status);
+    *budget -= count_values(file->content);
+    if (*budget < 0)
+        return xl_fail_at(file->content->origin, "",
+                          "the config's files are past the limit of %d values together",
+                          XL_MAX_CONFIG_NODES);
+    file->defaults = xl_node_child(file->content, "defaults");
+    xl_node_remove(file->content, "defaults");
+    return XL_OK;
+}
+
+static int is_option(const struct dirent *entry) {
+    return fnmatch("*.yaml", entry->d_name, FNM_PERIOD) == 0;
+}
+
+xl_texts xl_group_options(xl_arena *arena, const char *folder) {
+    xl_texts names = {0};
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, is_option, alphasort);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        XL_PUSH(arena, names, xl_format(arena, "%.*s", (int)(strrchr(name, '.') - name), name));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
