@@ -19,19 +19,19 @@ static char *ascii_part(xl_arena *arena, xl_bytes text) {
 }
 
 // As in Hydra, the header ends at the first line that is neither empty nor `# @...`.
-static const char *read_package(xl_arena *arena, char *text) {
-    const char *package = NULL;
+static void read_header(xl_arena *arena, char *text, xl_config_file *file) {
+    bool ended = false;
     char *rest = NULL;
     for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
         char key[16];
         char value[256];
         const int words = sscanf(line, " # @%15s %255s", key, value);
-        if (words == 2 && strcmp(key, "package") == 0)
-            package = xl_format(arena, "%s", value);
-        if (words < 1 && line[strspn(line, " \t")])
-            break;
+        const bool names_package = words == 2 && strcmp(key, "package") == 0;
+        if (names_package && !ended)
+            file->package = xl_format(arena, "%s", value);
+        file->has_late_header |= names_package && ended;
+        ended |= words < 1 && line[strspn(line, " \t")];
     }
-    return package;
 }
 
 static int count_values(const xl_node *node) {
@@ -44,7 +44,8 @@ static int count_values(const xl_node *node) {
 static xl_status parse(xl_arena *arena, xl_arena *scratch, const char *path, xl_config_file *file) {
     xl_bytes text;
     XL_TRY(xl_read_file(scratch, path, XL_MAX_CONFIG_BYTES, &text));
-    file->package = read_package(arena, ascii_part(scratch, text));
+    *file = (xl_config_file){0};
+    read_header(arena, ascii_part(scratch, text), file);
     return xl_parse_yaml(arena, text, (xl_origin){path, 1}, &file->content);
 }
 

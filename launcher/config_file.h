@@ -7,6 +7,7 @@ typedef struct {
     xl_node *content;        // without its `defaults`; an empty file gives XL_NULL
     const xl_node *defaults; // may be NULL
     const char *package;     // from a `# @package` header, or NULL
+    bool has_late_header;    // a `# @package` further down, which counts for nothing
 } xl_config_file;
 
 // Each value in the file is taken from `budget`.

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "core/log.h"
 #include "core/text.h"
 #include "launcher/compose.h"
 #include "launcher/defaults_entry.h"
@@ -95,6 +96,8 @@ static xl_status include(composer *self, const xl_defaults_entry *entry, const x
                           MAX_FILES, MAX_NESTING, path);
     xl_config_file file;
     XL_TRY(xl_read_config_file(self->arena, path, &self->budget, &file));
+    if (file.has_late_header && !file.package)
+        xl_warn("%s: `# @package` is ignored, as Hydra ignores it: move it to line 1", path);
     xl_defaults_base base = {entry->group, entry->package};
     if (file.package && !entry->package_given && strcmp(file.package, "_group_") != 0)
         base.package = xl_package_from_top(file.package);

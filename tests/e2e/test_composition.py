@@ -99,6 +99,11 @@ def test_header_of_a_file_saved_on_windows(workspace, encoding):
     assert resolve(workspace, "+extra=one")["seed"] == 7
 
 
+def test_header_that_is_not_first_is_pointed_out(workspace):
+    write(workspace, "extra/one", "---\n# @package _global_\nseed: 7\n")
+    workspace.launch("+extra=one").failed("extra/one.yaml: `# @package` is ignored", "line 1")
+
+
 def test_print_config_prints_once_before_training(workspace):
     result = workspace.launch("print_config=true", "logging=error", "trainer.devices=2").succeeded()
     assert yaml.safe_load(result.stdout)["optimizer"]["lr"] == 0.1
