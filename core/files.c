@@ -8,6 +8,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -25,6 +26,20 @@ const char *xl_absolute_path(xl_arena *arena, const char *path) {
     if (path[0] == '/' || !getcwd(folder, sizeof folder))
         return path;
     return xl_format(arena, "%s/%s", folder, strncmp(path, "./", 2) == 0 ? path + 2 : path);
+}
+
+const char *xl_real_path(xl_arena *arena, const char *path) {
+    char real[PATH_MAX];
+    return realpath(path, real) ? xl_format(arena, "%s", real) : path;
+}
+
+bool xl_replace_link(const char *link, const char *target) {
+    char temporary[PATH_MAX + 16];
+    snprintf(temporary, sizeof temporary, "%s.%d", link, getpid());
+    const bool replaced = symlink(target, temporary) == 0 && rename(temporary, link) == 0;
+    if (!replaced)
+        unlink(temporary);
+    return replaced;
 }
 
 xl_status xl_make_folders(const char *path) {

@@ -18,6 +18,10 @@ typedef struct {
 bool xl_file_exists(const char *path);
 // Joins a relative path to the working directory. The path need not exist.
 const char *xl_absolute_path(xl_arena *arena, const char *path);
+// Without links, or as it is if it does not exist.
+const char *xl_real_path(xl_arena *arena, const char *path);
+// Makes or moves a symbolic link in one step. False where the file system has no links.
+bool xl_replace_link(const char *link, const char *target);
 xl_status xl_make_folders(const char *path);
 
 // Plugin API:

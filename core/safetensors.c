@@ -3,14 +3,20 @@
 
 #include <endian.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
-#include "core/files.h"
+#include "core/activity.h"
 #include "core/json.h"
 #include "core/numbers.h"
+
+static const char seal_name[] = "checksum";
+static const char seal_kind[] = "xxh3_64";
+enum { PART_BYTES = 4 << 20 }; // after each, a slow disk is known to be alive
 
 typedef struct {
     const char *header;
     XL_LIST(const xl_array *) arrays;
+    XXH3_state_t *hash; // NULL for no seal
 } layout;
 
 json_t *xl_shape_json(xl_shape shape) {
@@ -26,34 +32,63 @@ static json_t *describe(const xl_array *array, size_t offset) {
                      (json_int_t)offset + (json_int_t)xl_array_bytes(array));
 }
 
+// Either of `file` and `hash` may be NULL.
+static void pour(const void *data, size_t bytes, FILE *file, XXH3_state_t *hash) {
+    for (size_t done = 0; done < bytes && !(file && ferror(file)); done += PART_BYTES) {
+        const size_t part = xl_min(PART_BYTES, (int64_t)(bytes - done));
+        if (hash)
+            XXH3_64bits_update(hash, (const char *)data + done, part);
+        if (file)
+            fwrite((const char *)data + done, 1, part, file);
+        xl_note_progress();
+    }
+}
+
 static xl_status write_layout(FILE *file, const void *contents) {
     const layout *plan = contents;
-    const int padded = (int)xl_round_up((int64_t)strlen(plan->header), 8);
-    const uint64_t length = htole64(padded);
-    fwrite(&length, sizeof length, 1, file);
-    fprintf(file, "%-*s", padded, plan->header);
+    const uint64_t length = htole64(strlen(plan->header));
+    pour(&length, sizeof length, file, plan->hash);
+    pour(plan->header, strlen(plan->header), file, plan->hash);
     for (int i = 0; i < plan->arrays.count; i++)
-        fwrite(plan->arrays.items[i]->data, 1, xl_array_bytes(plan->arrays.items[i]), file);
+        pour(plan->arrays.items[i]->data, xl_array_bytes(plan->arrays.items[i]), file, plan->hash);
+    const uint64_t seal = plan->hash ? htole64(XXH3_64bits_digest(plan->hash)) : 0;
+    pour(&seal, plan->hash ? sizeof seal : 0, file, NULL);
     return XL_OK;
 }
 
-xl_status xl_save_safetensors(const char *path, const xl_named_array *tensors, int count) {
+static XXH3_state_t *start_hash(void) {
+    XXH3_state_t *hash = XXH3_createState();
+    if (XXH3_64bits_reset(hash) != XXH_OK)
+        abort(); // as an arena does with no memory left at all
+    return hash;
+}
+
+xl_status xl_write_safetensors(const char *path, const xl_safetensors *file) {
     xl_arena *arena = xl_arena_new();
-    json_t *header = xl_own_json(arena, json_pack("{s{ss}}", "__metadata__", "format", "pt"));
-    layout plan = {0};
+    json_t *metadata = json_pack("{ss}", "format", "pt");
+    json_object_update(metadata, file->metadata);
+    json_t *header = xl_own_json(arena, json_pack("{so}", "__metadata__", metadata));
+    layout plan = {.hash = file->sealed ? start_hash() : NULL};
     size_t offset = 0;
     // Wider types go first, which keeps every tensor aligned.
     for (size_t width = 8; width > 0; width /= 2)
-        for (int i = 0; i < count; i++) {
-            const xl_array *array = &tensors[i].array;
+        for (int i = 0; i < file->tensors.count; i++) {
+            const xl_array *array = &file->tensors.items[i].array;
             if (xl_dtype_bytes(array->dtype) != width)
                 continue;
-            json_object_set_new(header, tensors[i].name, describe(array, offset));
+            json_object_set_new(header, file->tensors.items[i].name, describe(array, offset));
             XL_PUSH(arena, plan.arrays, array);
             offset += xl_array_bytes(array);
         }
-    plan.header = xl_json_text(arena, header);
+    if (file->sealed) {
+        json_object_set_new(metadata, seal_name, json_string(seal_kind));
+        json_object_set_new(header, seal_name,
+                            describe(&(xl_array){XL_U8, XL_SHAPE(sizeof(uint64_t))}, offset));
+    }
+    const char *text = xl_json_text(arena, header);
+    plan.header = xl_format(arena, "%-*s", (int)xl_round_up((int64_t)strlen(text), 8), text);
     const xl_status status = xl_replace_file(path, write_layout, &plan);
+    XXH3_freeState(plan.hash);
     xl_arena_free(arena);
     return status;
 }
@@ -150,11 +185,15 @@ static int compare_places(const void *first, const void *second) {
     return (xl_array_bytes(a) > 0) - (xl_array_bytes(b) > 0);
 }
 
-xl_status xl_map_safetensors(xl_arena *arena, const char *path, xl_named_arrays *tensors) {
-    xl_bytes data;
+xl_status xl_read_safetensors(xl_arena *arena, const char *path, xl_safetensors *file) {
+    *file = (xl_safetensors){0};
     json_t *header = NULL;
-    XL_TRY(xl_map_file(arena, path, &data));
+    XL_TRY(xl_map_file(arena, path, &file->contents));
+    xl_bytes data = file->contents;
     XL_TRY(read_header(arena, path, &data, &header));
+    file->metadata = xl_own_json(arena, json_incref(json_object_get(header, "__metadata__")));
+    const char *seal = json_string_value(json_object_get(file->metadata, seal_name));
+    file->sealed = seal && strcmp(seal, seal_kind) == 0;
     json_object_del(header, "__metadata__");
     xl_named_array *found = XL_NEW_ARRAY(arena, xl_named_array, json_object_size(header));
     size_t count = 0;
@@ -172,8 +211,28 @@ xl_status xl_map_safetensors(xl_arena *arena, const char *path, xl_named_arrays 
                                                 "%s does not start where the tensor before it ends",
                                                 found[i].name));
         next += xl_array_bytes(&found[i].array);
-        XL_PUSH(arena, *tensors, found[i]);
+        if (!file->sealed || strcmp(found[i].name, seal_name) != 0)
+            XL_PUSH(arena, file->tensors, found[i]);
     }
     return next == data.data + data.size ? XL_OK
                                          : fail_damaged(path, "bytes follow its last tensor");
+}
+
+xl_status xl_check_seal(const xl_safetensors *file, const char *path) {
+    uint64_t seal = 0;
+    const size_t covered = file->contents.size - sizeof seal;
+    memcpy(&seal, file->contents.data + covered, sizeof seal);
+    XXH3_state_t *hash = start_hash();
+    pour(file->contents.data, covered, NULL, hash);
+    const bool whole = XXH3_64bits_digest(hash) == le64toh(seal);
+    XXH3_freeState(hash);
+    return whole ? XL_OK : fail_damaged(path, "its checksum does not match");
+}
+
+xl_status xl_map_safetensors(xl_arena *arena, const char *path, xl_named_arrays *tensors) {
+    xl_safetensors file;
+    XL_TRY(xl_read_safetensors(arena, path, &file));
+    for (int i = 0; i < file.tensors.count; i++)
+        XL_PUSH(arena, *tensors, file.tensors.items[i]);
+    return XL_OK;
 }

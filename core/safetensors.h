@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/array.h"
+#include "core/files.h"
 #include "core/json.h"
 
 typedef struct {
@@ -9,11 +10,22 @@ typedef struct {
     xl_array array;
 } xl_named_array;
 
-xl_status xl_save_safetensors(const char *path, const xl_named_array *tensors, int count);
-
 typedef XL_LIST(xl_named_array) xl_named_arrays;
 
-// Maps the file and appends its tensors. The format does not align them, so copy before reading.
+typedef struct {
+    xl_named_arrays tensors;
+    json_t *metadata; // of texts; may be NULL
+    // The file ends with one more tensor, `checksum`: the XXH3-64 of all bytes before it.
+    bool sealed;
+    xl_bytes contents; // of a file that was read
+} xl_safetensors;
+
+xl_status xl_write_safetensors(const char *path, const xl_safetensors *file);
+// Maps the file. The format does not align tensors, so copy before reading.
+xl_status xl_read_safetensors(xl_arena *arena, const char *path, xl_safetensors *file);
+// Reads every byte of a sealed file.
+xl_status xl_check_seal(const xl_safetensors *file, const char *path);
+// Reads the file, and appends its tensors.
 xl_status xl_map_safetensors(xl_arena *arena, const char *path, xl_named_arrays *tensors);
 
 // A shape as a header has it, a list of sizes. The first returns a new reference.

@@ -78,3 +78,8 @@ void xl_consider(xl_suggestion *suggestion, const char *candidate) {
         suggestion->distance = distance;
     }
 }
+
+bool xl_has_suffix(const char *text, const char *suffix) {
+    return strlen(text) >= strlen(suffix) &&
+           strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}

@@ -1,6 +1,7 @@
 // Text for people: quantities, and the nearest known name to a misspelt one.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // Plugin API:
@@ -24,3 +25,5 @@ typedef struct {
 } xl_suggestion;
 
 void xl_consider(xl_suggestion *suggestion, const char *candidate);
+
+bool xl_has_suffix(const char *text, const char *suffix);

@@ -7,6 +7,7 @@
 #include "collectives/world.h"
 #include "launcher/binding.h"
 #include "launcher/commands.h"
+#include "worker/task/signals.h"
 
 static xl_status choose_backend(xl_arena *arena, const xl_trainer *trainer,
                                 const xl_backend **backend, xl_gpus *gpus) {
@@ -64,6 +65,8 @@ static xl_status start_workers(const xl_invocation *invocation, int64_t workers)
     for (char *const *argument = invocation->argv + 1; *argument; argument++)
         XL_PUSH(arena, command, *argument);
     XL_PUSH(arena, command, NULL);
+    if (xl_stop_signal()) // the workers would not hear of it
+        return xl_fail(XL_STOPPED, "Stopped before the workers started: got %s", xl_stop_signal());
     execvp(XL_MPIRUN, (char *const *)command.items);
     return xl_fail_errno(XL_FAILED, "cannot start %d workers with %s", (int)workers, XL_MPIRUN);
 }

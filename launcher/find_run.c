@@ -1,9 +1,9 @@
 // From RUN, a run folder or a config, to the settings and weights that it stands for.
-#include <stdlib.h>
-
 #include "collectives/world.h"
 #include "launcher/run_command.h"
+#include "worker/run/branch.h"
 #include "worker/run/identity.h"
+#include "worker/run/kept_weights.h"
 
 // Settings that a user may well change to evaluate a run, although they are part of its identity.
 static bool is_for_evaluation(const char *override) {
@@ -54,7 +54,8 @@ static xl_status identify(const xl_experiment *experiment, xl_device *device, js
     xl_session session;
     XL_TRY(xl_world_agree(xl_compile_session(copy, device, &session)));
     session.experiment = experiment;
-    return xl_identify_run(&session, identity);
+    XL_TRY(xl_identify_run(&session, identity));
+    return xl_find_branch(&session, *identity, &(xl_checkpoint){0});
 }
 
 // Sets the folder's path if the experiment has a run, finished or not, or else `changes` if its
@@ -123,13 +124,7 @@ static xl_status find_run_of_config(const xl_invocation *invocation, const xl_ru
 }
 
 static bool names_file(const xl_run_command *command) {
-    return command->checkpoint && strcmp(command->checkpoint, "last") != 0;
-}
-
-static xl_status use_path(xl_arena *arena, const char *path, const char *source,
-                          xl_trained_model *model) {
-    return xl_configure_weights(arena, xl_node_scalar(arena, path, (xl_origin){source}), "",
-                                &model->weights);
+    return command->checkpoint && !xl_names_kept_weights(command->checkpoint);
 }
 
 static xl_status choose_weights(const xl_run_command *command, const xl_run_folder *folder,
@@ -139,22 +134,19 @@ static xl_status choose_weights(const xl_run_command *command, const xl_run_fold
         XL_TRY(xl_load_input_record(folder, model->experiment, &model->inputs));
     if (names_file(command)) {
         model->checkpoint = "file";
-        return use_path(arena, command->checkpoint, "--checkpoint", model);
+        return xl_configure_weights(
+            arena, xl_node_scalar(arena, command->checkpoint, (xl_origin){"--checkpoint"}), "",
+            &model->weights);
     }
-    if (folder->finished) {
-        model->checkpoint = "last";
-        XL_TRY(use_path(arena, xl_run_file(folder, "model.safetensors"), command->run, model));
-        xl_weights *weights = (xl_weights *)model->weights;
+    if (folder->path) {
+        xl_weights *weights = NULL;
+        model->checkpoint = command->checkpoint;
+        XL_TRY(xl_find_kept_weights(folder, &model->checkpoint, &weights));
         weights->may_differ = changes_model(command->overrides);
         weights->may_have_extra = !weights->may_differ;
+        model->weights = weights;
         return XL_OK;
     }
-    if (folder->path)
-        return xl_fail(
-            XL_BAD_INPUT,
-            "the run in %s has not finished, or has lost its weights: train it to the end, or "
-            "give --checkpoint PATH",
-            folder->path);
     model->checkpoint = "weights";
     model->weights = model->experiment->weights;
     if (command->checkpoint || !model->weights)
@@ -169,15 +161,6 @@ static xl_status choose_weights(const xl_run_command *command, const xl_run_fold
     return XL_OK;
 }
 
-static xl_status read_named_folder(xl_run_folder *folder) {
-    if (!xl_file_exists(xl_run_file(folder, "run.json")))
-        return xl_fail(XL_BAD_INPUT,
-                       "%s is not a run folder: name one such as runs/NAME/latest, or a config "
-                       "whose `weights` is the model",
-                       folder->path);
-    return xl_read_run_status(folder);
-}
-
 xl_status xl_open_trained_model(const xl_invocation *invocation, const xl_run_command *command,
                                 bool uses_all_ranks, xl_trained_model *model) {
     xl_arena *arena = invocation->arena;
@@ -186,10 +169,8 @@ xl_status xl_open_trained_model(const xl_invocation *invocation, const xl_run_co
     bool is_folder = false;
     XL_TRY(exists_for_rank_0(arena, xl_format(arena, "%s/.", command->run), &is_folder));
     if (is_folder) {
-        char *real = realpath(command->run, NULL); // `latest` may move on at any moment
-        xl_arena_defer(arena, free, real);
-        folder.path = real ? real : command->run;
-        XL_TRY(xl_world_agree(read_named_folder(&folder)));
+        folder.path = xl_real_path(arena, command->run); // `latest` may move on at any moment
+        XL_TRY(xl_world_agree(xl_read_named_run(&folder)));
     }
     xl_invocation reading = *invocation;
     reading.uses_saved_run = is_folder;

@@ -8,6 +8,7 @@
 #include "launcher/binding.h"
 #include "launcher/commands.h"
 #include "worker/builtins.h"
+#include "worker/task/signals.h"
 
 static xl_status print_version(const xl_invocation *invocation) {
     xl_log("explaunch %s", XL_VERSION);
@@ -61,6 +62,14 @@ static xl_status dispatch(xl_invocation *invocation) {
     return helps ? print_help(invocation, NULL) : xl_command_train(invocation);
 }
 
+// Any other command has nothing to save.
+static bool trains(const char *first) {
+    for (int i = 0; i < XL_COUNT_OF(commands); i++)
+        if (strcmp(first, commands[i].name) == 0)
+            return strcmp(first, "sweep") == 0;
+    return true;
+}
+
 static xl_status run(xl_invocation *invocation) {
     XL_TRY(xl_world_start());
     if (xl_world()->rank == 0)
@@ -70,14 +79,18 @@ static xl_status run(xl_invocation *invocation) {
 }
 
 int main(int argc, char **argv) {
+    xl_hold_stop_signals();
     xl_release_default_binding(argv);
+    xl_release_stop_signals(argc > 1 && trains(argv[1]));
     signal(SIGXFSZ, SIG_IGN); // a file-size limit becomes a write error with the file's name
     xl_invocation invocation = {xl_arena_new(), argv, argv + (argc > 0), xl_seconds()};
     const xl_status status = run(&invocation);
     // The other ranks may be waiting for this one, and so would any clean-up for them.
     if (status != XL_OK && !xl_world_failed_together())
         xl_fail_alone(status);
-    if (status != XL_OK && xl_world()->rank == 0)
+    if (status == XL_STOPPED)
+        xl_log("%s", xl_error_message());
+    else if (status != XL_OK && xl_world()->rank == 0)
         xl_log_error(xl_error_message());
     xl_arena_free(invocation.arena);
     xl_world_stop();

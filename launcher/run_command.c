@@ -41,12 +41,6 @@ static xl_status read_command(const xl_invocation *invocation, const xl_componen
     *self =
         (xl_run_command){self->object, self->checkpoint, words.run, words.overrides, words.files};
     *command = self;
-    if (self->checkpoint &&
-        (strcmp(self->checkpoint, "best") == 0 || strcmp(self->checkpoint, "ema") == 0))
-        return xl_fail_option(
-            self, "--checkpoint",
-            "runs do not keep `%s` weights in this version: give `last` or a path",
-            self->checkpoint);
     return XL_OK;
 }
 

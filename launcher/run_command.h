@@ -18,9 +18,10 @@ typedef struct {
         .name = (flag), .type = &(option_type), .offset = offsetof(state, field), \
         .help = __VA_ARGS__                                                       \
     }
-#define XL_CHECKPOINT_FLAG                                                      \
-    XL_COMMAND_FLAG("--checkpoint", xl_text_option, xl_run_command, checkpoint, \
-                    "The weights: `last` for the run's final ones, or a path")
+#define XL_CHECKPOINT_FLAG                                                                      \
+    XL_COMMAND_FLAG("--checkpoint", xl_text_option, xl_run_command, checkpoint,                 \
+                    "The weights: last, best, ema or a path; by default best, or else ema, if " \
+                    "the run kept them")
 
 // Collective. Reads RUN, flags as `--flag value` or `--flag=value`, key=value overrides, and one or
 // more files if the command takes any.

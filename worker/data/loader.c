@@ -33,7 +33,7 @@ static const xl_option datamodule_options[] = {
     XL_OBJECT(xl_datamodule, train, "The training data", .section = &xl_loader_section,
               .required = true),
     XL_OBJECT(xl_datamodule, val, "The validation data", .section = &xl_loader_section),
-    XL_OBJECT(xl_datamodule, test, "Read only by `explaunch eval --split test`",
+    XL_OBJECT(xl_datamodule, test, "Scored once, at the end of the run",
               .section = &xl_loader_section, .neutral = true),
     {0},
 };

@@ -91,29 +91,31 @@ int64_t xl_count_trained_parameters(const xl_variables *variables) {
     return count;
 }
 
-// Transposes each [height, width] entry of an interleaved variable; returns others as they are.
-static xl_status reorder(xl_arena *arena, const xl_variable *variable, bool to_device,
-                         const void **values) {
-    if (variable->interleave == 1)
+xl_status xl_reorder(xl_arena *arena, const char *name, int64_t interleave, bool to_device,
+                     xl_array *values) {
+    if (interleave <= 1)
         return XL_OK;
-    const int64_t entry = xl_elements_from(variable->shape, 1);
-    const int64_t height = to_device ? variable->interleave : entry / variable->interleave;
+    // Transposes each [height, width] entry.
+    const int64_t entry = xl_elements_from(values->shape, 1);
+    const int64_t height = to_device ? interleave : entry / interleave;
     const int64_t width = entry / height;
     void *memory = NULL;
-    XL_TRY(xl_allocate_pages(arena, variable->values->bytes, variable->name, &memory));
-    const float *from = *values;
+    XL_TRY(xl_allocate_pages(arena, xl_array_bytes(values), name, &memory));
+    const float *from = values->data;
     float *to = memory;
-    for (int64_t outer = 0; outer < variable->shape.size[0]; outer++, from += entry, to += entry)
+    for (int64_t outer = 0; outer < values->shape.size[0]; outer++, from += entry, to += entry)
         for (int64_t i = 0; i < height; i++)
             for (int64_t j = 0; j < width; j++)
                 to[j * height + i] = from[i * width + j];
-    *values = memory;
+    values->data = memory;
     return XL_OK;
 }
 
 static xl_status upload(xl_arena *arena, const xl_variable *variable, xl_device *device,
                         const void *values) {
-    XL_TRY(reorder(arena, variable, true, &values));
+    xl_array stored = {variable->dtype, variable->shape, values};
+    XL_TRY(xl_reorder(arena, variable->name, variable->interleave, true, &stored));
+    values = stored.data;
     XL_TRY(device->backend->copy(device, xl_address(variable->values), values,
                                  variable->values->bytes));
     if (variable->rounded == variable->values)
@@ -141,5 +143,5 @@ xl_status xl_read_variable(xl_arena *arena, const xl_variable *variable, xl_devi
     XL_TRY(device->backend->copy(device, stored, xl_address(variable->values),
                                  variable->values->bytes));
     *values = (xl_array){variable->dtype, variable->shape, stored};
-    return reorder(arena, variable, false, &values->data);
+    return xl_reorder(arena, variable->name, variable->interleave, false, values);
 }

@@ -3,8 +3,7 @@
 
 #include "collectives/world.h"
 #include "core/describe.h"
-#include "worker/run/metric_window.h"
-#include "worker/task/fit.h"
+#include "worker/task/evaluation.h"
 
 xl_status xl_expected_inputs(const xl_trained_model *model, xl_input_record *record) {
     *record = model->inputs;
@@ -27,13 +26,7 @@ xl_status xl_flush_results(FILE *results) {
     return XL_OK;
 }
 
-static void add_batch(void *window, int64_t batch, const xl_report *report) {
-    xl_add_to_window(window, batch, report);
-}
-
-static xl_status write_metrics(const xl_trained_model *model, xl_metric_window *window) {
-    json_t *row = xl_own_json(model->device->arena, json_object());
-    xl_close_window(window, row);
+static xl_status write_metrics(const xl_trained_model *model, json_t *row) {
     json_object_set_new(row, "checkpoint", json_string(model->checkpoint));
     json_object_set_new(row, "weights", json_string(model->weights->path));
     json_dumpf(row, model->results, 0);
@@ -57,7 +50,7 @@ xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader) {
         xl_compile_evaluation(model->experiment, model->weights, loader, model->device, &session)));
     XL_TRY(xl_load_session(&session));
     xl_log_weights(&session.weights);
-    xl_metric_window window = xl_open_window(session.arena, &session.val);
-    XL_TRY(xl_run_evaluation(&session.val, add_batch, &window));
-    return xl_world_agree(xl_world()->rank == 0 ? write_metrics(model, &window) : XL_OK);
+    json_t *figures = xl_own_json(session.arena, json_object());
+    XL_TRY(xl_run_evaluation(&session.val, NULL, figures));
+    return xl_world_agree(xl_world()->rank == 0 ? write_metrics(model, figures) : XL_OK);
 }

@@ -8,6 +8,7 @@
 #include "collectives/world.h"
 #include "core/describe.h"
 #include "core/disclose.h"
+#include "worker/callbacks/events.h"
 #include "worker/data/tokens.h"
 
 // Files enter by content, never by path, so that a run can be staged anywhere.
@@ -46,8 +47,10 @@ xl_status xl_identify_run(const xl_session *session, json_t **identity) {
     if (depends_on_rank_count(session))
         json_object_set_new(*identity, "world_size", json_integer(xl_world()->size));
     const int64_t period = session->experiment->trainer->val_every_n_steps;
-    if (period != XL_UNSET && xl_schedule_watches_validation(session->schedule))
+    if (period != XL_UNSET && (xl_schedule_watches_validation(session->schedule) ||
+                               xl_callbacks_follow_validation(session)))
         json_object_set_new(*identity, "trainer.val_every_n_steps", json_integer(period));
+
     if (session->weights.source)
         XL_TRY(add_fingerprint(session->arena, session->weights.source, "weights",
                                xl_weights_fingerprint(&session->weights), *identity));
@@ -81,4 +84,15 @@ const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now) {
                               setting_text(arena, json_object_get(before, key)),
                               setting_text(arena, json_object_get(now, key)));
     return lines;
+}
+
+static json_t *without_limits(xl_arena *arena, json_t *identity) {
+    json_t *copy = xl_own_json(arena, json_copy(identity));
+    json_object_del(copy, "trainer.max_epochs");
+    json_object_del(copy, "trainer.max_steps");
+    return copy;
+}
+
+const char *xl_changes_besides_limits(xl_arena *arena, json_t *before, json_t *now) {
+    return xl_identity_changes(arena, without_limits(arena, before), without_limits(arena, now));
 }

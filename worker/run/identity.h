@@ -8,3 +8,6 @@ xl_status xl_identify_run(const xl_session *session, json_t **identity);
 const char *xl_identity_hash(xl_arena *arena, const json_t *identity);
 // One indented line for each key that differs; empty if none does.
 const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now);
+
+// The same, apart from max_epochs and max_steps.
+const char *xl_changes_besides_limits(xl_arena *arena, json_t *before, json_t *now);

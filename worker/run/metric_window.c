@@ -40,3 +40,36 @@ void xl_close_window(xl_metric_window *window, json_t *row) {
     memset(sums, 0, graph->metric_sums * sizeof *sums);
     *window = (xl_metric_window){phase, sums};
 }
+
+static json_t *describe_layout(const xl_graph *graph) {
+    json_t *layout = json_object();
+    for (int i = 0; i < graph->metrics.count; i++) {
+        const xl_metric *metric = &graph->metrics.items[i];
+        json_object_set_new(layout, metric->name, json_pack("[ii]", metric->sum, metric->count));
+    }
+    return layout;
+}
+
+json_t *xl_save_window(const xl_metric_window *window) {
+    const xl_graph *graph = window->phase->graph;
+    json_t *sums = json_array();
+    for (int i = 0; i < graph->metric_sums; i++)
+        json_array_append_new(sums, xl_json_number(window->sums[i]));
+    return json_pack("{so so so sI sI}", "layout", describe_layout(graph), "sums", sums,
+                     "gradient_norms", xl_json_number(window->gradient_norms), "batches",
+                     (json_int_t)window->batches, "samples", (json_int_t)window->samples);
+}
+
+void xl_restore_window(xl_metric_window *window, const json_t *saved) {
+    const xl_graph *graph = window->phase->graph;
+    const json_t *sums = json_object_get(saved, "sums");
+    if ((int)json_array_size(sums) != graph->metric_sums ||
+        !json_equal(json_object_get(saved, "layout"),
+                    xl_own_json(graph->arena, describe_layout(graph))))
+        return;
+    for (int i = 0; i < graph->metric_sums; i++)
+        window->sums[i] = xl_number_in_json(json_array_get(sums, i));
+    window->gradient_norms = xl_number_in_json(json_object_get(saved, "gradient_norms"));
+    window->batches = json_integer_value(json_object_get(saved, "batches"));
+    window->samples = json_integer_value(json_object_get(saved, "samples"));
+}

@@ -18,3 +18,8 @@ void xl_add_to_window(xl_metric_window *window, int64_t batch, const xl_report *
 // and empties the window. A metric that counted nothing is left out; one that is not finite is
 // null.
 void xl_close_window(xl_metric_window *window, json_t *row);
+
+// For checkpoints; a new reference.
+json_t *xl_save_window(const xl_metric_window *window);
+// Stays empty if the sums were laid out differently, as for another task.
+void xl_restore_window(xl_metric_window *window, const json_t *saved);

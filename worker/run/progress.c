@@ -11,8 +11,8 @@
 static const double seconds_between_bars = 0.1;
 static const double seconds_between_lines = 2;
 
-xl_progress xl_start_progress(xl_run_length length) {
-    return (xl_progress){length, xl_log_columns() > 0, xl_seconds(), -INFINITY};
+xl_progress xl_start_progress(xl_run_length length, int64_t first_step) {
+    return (xl_progress){length, first_step, xl_log_columns() > 0, xl_seconds(), -INFINITY};
 }
 
 static bool is_due(xl_progress *progress, double interval) {
@@ -34,7 +34,8 @@ static xl_short_text position_text(const xl_progress *progress, int64_t steps) {
 }
 
 static xl_short_text time_left_text(const xl_progress *progress, int64_t steps) {
-    return xl_duration_text((xl_seconds() - progress->started) / (double)steps *
+    return xl_duration_text((xl_seconds() - progress->started) /
+                            (double)(steps - progress->first_step) *
                             (double)(progress->length.steps - steps));
 }
 

@@ -1,4 +1,4 @@
-// The resolved config, the hyperparameters, the log and the final weights.
+// The resolved config, the hyperparameters and the log.
 #include "worker/run/run_files.h"
 
 #include "collectives/world.h"
@@ -66,21 +66,4 @@ xl_status xl_write_run_header(const xl_run_folder *folder, const xl_session *ses
     xl_arena_defer(folder->arena, close_log, log);
     xl_log_copy_to(log);
     return XL_OK;
-}
-
-xl_status xl_write_weights(const xl_run_folder *folder, const xl_session *session) {
-    xl_named_arrays tensors = {0};
-    for (int i = 0; i < session->variables->all.count; i++) {
-        const xl_variable *variable = session->variables->all.items[i];
-        xl_array values;
-        XL_TRY(xl_read_variable(folder->arena, variable, session->device, &values));
-        if (values.dtype == XL_F32 && !xl_all_finite(values.data, xl_elements(values.shape)))
-            return xl_fail(XL_FAILED, "%s is not finite after step %lld: lower the learning rate",
-                           variable->name, (long long)session->length.steps);
-        XL_PUSH(folder->arena, tensors, {variable->name, values});
-        if (variable->alias) // a strict load_state_dict wants a tied tensor under both names
-            XL_PUSH(folder->arena, tensors, {variable->alias, values});
-    }
-    return xl_save_safetensors(xl_run_file(folder, "model.safetensors"), tensors.items,
-                               tensors.count);
 }

@@ -1,4 +1,4 @@
-// Writes what a run folder holds besides its metrics. Only rank 0 calls these.
+// Writes what a run folder holds from the start. Only rank 0 calls it.
 #pragma once
 
 #include "worker/run/run_folder.h"
@@ -14,5 +14,3 @@ typedef struct {
 // run.json, config.yaml, hparams.json, the record of inputs, and the start of train.log.
 xl_status xl_write_run_header(const xl_run_folder *folder, const xl_session *session,
                               const xl_rank_info *ranks);
-// model.safetensors. Refuses weights that are not finite.
-xl_status xl_write_weights(const xl_run_folder *folder, const xl_session *session);

@@ -18,26 +18,28 @@ const char *xl_run_file(const xl_run_folder *folder, const char *name) {
 }
 
 xl_status xl_set_run_status(const xl_run_folder *folder, const char *status) {
-    json_t *record = json_pack("{si ss sO}", "format", XL_RUN_FORMAT, "status", status, "identity",
-                               folder->identity);
+    json_t *record = json_pack("{si ss sI sO}", "format", XL_RUN_FORMAT, "status", status, "steps",
+                               (json_int_t)folder->steps, "identity", folder->identity);
     return xl_save_json(xl_run_file(folder, "run.json"), xl_own_json(folder->arena, record));
 }
 
-static xl_status read_record(xl_arena *arena, const char *path, json_t **identity, bool *finished) {
+xl_status xl_read_run_status(xl_run_folder *folder) {
+    const char *path = xl_run_file(folder, "run.json");
     json_error_t error;
-    json_t *record = xl_own_json(arena, json_load_file(path, 0, &error));
+    json_t *record = xl_own_json(folder->arena, json_load_file(path, 0, &error));
     int format = 0;
-    const char *status = "";
     if (!record ||
-        json_unpack_ex(record, &error, 0, "{si ss so}", "format", &format, "status", &status,
-                       "identity", identity) != 0 ||
-        !json_is_object(*identity))
+        json_unpack_ex(record, &error, 0, "{si ss so}", "format", &format, "status",
+                       &folder->status, "identity", &folder->identity) != 0 ||
+        !json_is_object(folder->identity))
         return xl_fail(XL_BAD_INPUT, "%s is damaged (%s): restore it, or set resume=false", path,
                        error.text);
     if (format > XL_RUN_FORMAT)
         return xl_fail(XL_BAD_INPUT, "%s has format %d, from a newer explaunch: upgrade this one",
                        path, format);
-    *finished = strcmp(status, "finished") == 0;
+    folder->steps = json_integer_value(json_object_get(record, "steps"));
+    folder->finished = strcmp(folder->status, "finished") == 0 &&
+                       xl_file_exists(xl_run_file(folder, "model.safetensors"));
     return XL_OK;
 }
 
@@ -59,16 +61,36 @@ static xl_status lock(const xl_run_folder *folder) {
 }
 
 static const char *first_run_file(const xl_run_folder *folder) {
-    static const char *const names[] = {"run.json",      "config.yaml",   "hparams.json",
-                                        "metrics.jsonl", "train.log",     "model.safetensors",
-                                        "inputs.json",   "tokenizer.json"};
+    static const char *const names[] = {"run.json",      "config.yaml",    "hparams.json",
+                                        "metrics.jsonl", "train.log",      "model.safetensors",
+                                        "inputs.json",   "tokenizer.json", "checkpoints",
+                                        "best",          XL_BEST_WEIGHTS,  XL_AVERAGED_WEIGHTS};
     for (int i = 0; i < XL_COUNT_OF(names); i++)
         if (xl_file_exists(xl_run_file(folder, names[i])))
             return names[i];
     return NULL;
 }
 
-static xl_status check_owner(xl_run_folder *folder) {
+static xl_status check_extension(const xl_session *session, int64_t steps, const char *changes,
+                                 xl_run_folder *folder) {
+    if (steps > session->length.steps)
+        return xl_fail(XL_BAD_INPUT,
+                       "%s holds this experiment with a higher limit: give that, or choose another "
+                       "output_dir. The differences:%s",
+                       folder->path, changes);
+    if (steps < session->length.steps && xl_schedule_follows_length(session->schedule))
+        return xl_fail(
+            XL_BAD_INPUT,
+            "the run in %s cannot be extended, since its schedule took its length from the "
+            "old limit: to go on from its last checkpoint with the longer schedule, in a "
+            "new folder, add resume=%s",
+            folder->path, folder->path);
+    folder->finished &= steps == session->length.steps;
+    folder->extended = steps < session->length.steps;
+    return XL_OK;
+}
+
+static xl_status check_owner(const xl_session *session, xl_run_folder *folder) {
     const char *present = first_run_file(folder);
     if (!present)
         return XL_OK;
@@ -81,25 +103,21 @@ static xl_status check_owner(xl_run_folder *folder) {
     XL_TRY(xl_read_run_status(&stored));
     folder->finished = stored.finished;
     const char *changes = xl_identity_changes(folder->arena, stored.identity, folder->identity);
-    if (*changes)
-        return xl_fail(XL_BAD_INPUT,
-                       "%s holds another experiment: choose another output_dir, or "
-                       "set it to null. The differences:%s",
-                       folder->path, changes);
-    return XL_OK;
-}
-
-static const char *resolved(xl_arena *arena, const char *path) {
-    char *real = realpath(path, NULL);
-    xl_arena_defer(arena, free, real);
-    return real ? real : path;
+    if (!*changes)
+        return XL_OK;
+    if (!*xl_changes_besides_limits(folder->arena, stored.identity, folder->identity))
+        return check_extension(session, stored.steps, changes, folder);
+    return xl_fail(XL_BAD_INPUT,
+                   "%s holds another experiment: choose another output_dir, or "
+                   "set it to null. The differences:%s",
+                   folder->path, changes);
 }
 
 // What the folder's siblings have before their number. A path that ends in `.` lacks that name.
 static const char *sibling_prefix(const xl_run_folder *folder) {
     xl_arena *arena = folder->arena;
     const char *name = basename(xl_format(arena, "%s", folder->path));
-    const char *base = name[strspn(name, ".")] ? folder->path : resolved(arena, folder->path);
+    const char *base = name[strspn(name, ".")] ? folder->path : xl_real_path(arena, folder->path);
     int length = (int)strlen(base);
     while (length > 1 && base[length - 1] == '/')
         length--;
@@ -122,27 +140,41 @@ static xl_status create_sibling(xl_run_folder *folder) {
 static void become_latest(const xl_run_folder *folder, const char *parent) {
     xl_arena *arena = folder->arena;
     const char *link = xl_format(arena, "%s/latest", parent);
-    json_t *previous = NULL;
-    bool finished = false;
-    if (read_record(arena, xl_format(arena, "%s/run.json", link), &previous, &finished) == XL_OK) {
-        const char *changes = xl_identity_changes(arena, previous, folder->identity);
+    xl_run_folder previous = {arena, link};
+    if (xl_read_run_status(&previous) == XL_OK) {
+        const char *changes = xl_identity_changes(arena, previous.identity, folder->identity);
         if (*changes)
             xl_log("This run differs from the previous one:%s", changes);
     }
-    const char *temporary = xl_format(arena, "%s.%d", link, getpid());
-    if (symlink(strrchr(folder->path, '/') + 1, temporary) == 0 && rename(temporary, link) != 0)
-        unlink(temporary);
+    xl_replace_link(link, strrchr(folder->path, '/') + 1);
 }
 
-static xl_status claim(xl_run_folder *folder, bool resume) {
+static bool holds_another_experiment(const xl_run_folder *folder) {
+    xl_run_folder stored = *folder;
+    return xl_read_run_status(&stored) == XL_OK &&
+           *xl_identity_changes(folder->arena, stored.identity, folder->identity);
+}
+
+// The usual folder may have been extended to a higher limit, or be the source of this branch.
+static void pass_other_experiments(xl_run_folder *folder) {
+    const char *prefix = sibling_prefix(folder);
+    for (int number = 2; holds_another_experiment(folder); number++)
+        folder->path = xl_format(folder->arena, "%s%d", prefix, number);
+}
+
+static xl_status claim(const xl_session *session, const char *source, xl_run_folder *folder) {
+    const xl_experiment *experiment = session->experiment;
+    if (!experiment->output_dir ||
+        (source && strcmp(source, xl_real_path(folder->arena, folder->path)) == 0))
+        pass_other_experiments(folder);
     XL_TRY(xl_make_folders(folder->path));
-    if (!resume && first_run_file(folder))
+    if (!experiment->resume.continues && first_run_file(folder))
         XL_TRY(create_sibling(folder));
-    XL_TRY(check_owner(folder));
+    XL_TRY(check_owner(session, folder));
     if (folder->finished)
         return XL_OK;
     XL_TRY(lock(folder));
-    return check_owner(folder); // another job may have come and gone before the lock
+    return check_owner(session, folder); // another job may have come and gone before the lock
 }
 
 const char *xl_folder_of_runs(xl_arena *arena, const xl_experiment *experiment) {
@@ -158,11 +190,13 @@ static xl_run_folder usual_folder(xl_arena *arena, const xl_experiment *experime
     return folder;
 }
 
-xl_status xl_read_run_status(xl_run_folder *folder) {
-    XL_TRY(read_record(folder->arena, xl_run_file(folder, "run.json"), &folder->identity,
-                       &folder->finished));
-    folder->finished &= xl_file_exists(xl_run_file(folder, "model.safetensors"));
-    return XL_OK;
+xl_status xl_read_named_run(xl_run_folder *folder) {
+    if (!xl_file_exists(xl_run_file(folder, "run.json")))
+        return xl_fail(XL_BAD_INPUT,
+                       "%s is not a run folder: name one such as runs/NAME/latest, or a config "
+                       "whose `weights` is the model",
+                       folder->path);
+    return xl_read_run_status(folder);
 }
 
 static bool is_finished_twin(const xl_run_folder *usual, const char *path) {
@@ -196,14 +230,15 @@ static const char *last_finished_sibling(const xl_run_folder *usual) {
 
 const char *xl_nearest_run(xl_arena *arena, const xl_experiment *experiment, json_t *identity) {
     const xl_run_folder usual = usual_folder(arena, experiment, identity);
-    const char *latest =
-        experiment->output_dir
-            ? NULL
-            : resolved(arena, xl_format(arena, "%s/latest", xl_folder_of_runs(arena, experiment)));
+    const char *latest = experiment->output_dir
+                             ? NULL
+                             : xl_real_path(arena, xl_format(arena, "%s/latest",
+                                                             xl_folder_of_runs(arena, experiment)));
     if (latest && is_finished_twin(&usual, latest))
         return latest;
     // A saved config names its own folder, and must stand for that alone.
-    const char *sibling = latest || !experiment->resume ? last_finished_sibling(&usual) : NULL;
+    const char *sibling =
+        latest || !experiment->resume.continues ? last_finished_sibling(&usual) : NULL;
     if (sibling)
         return sibling;
     if (xl_file_exists(xl_run_file(&usual, "run.json")))
@@ -211,10 +246,13 @@ const char *xl_nearest_run(xl_arena *arena, const xl_experiment *experiment, jso
     return latest && xl_file_exists(xl_format(arena, "%s/run.json", latest)) ? latest : "";
 }
 
-xl_status xl_claim_run_folder(xl_arena *arena, const xl_experiment *experiment, json_t *identity,
+xl_status xl_claim_run_folder(const xl_session *session, json_t *identity, const char *source,
                               xl_run_folder *folder) {
+    xl_arena *arena = session->arena;
+    const xl_experiment *experiment = session->experiment;
     *folder = usual_folder(arena, experiment, identity);
-    XL_TRY(xl_blame(claim(folder, experiment->resume), experiment, "output_dir"));
+    folder->steps = session->length.steps;
+    XL_TRY(xl_blame(claim(session, source, folder), experiment, "output_dir"));
     if (!experiment->output_dir && !folder->finished)
         become_latest(folder, xl_folder_of_runs(arena, experiment));
     return XL_OK;

@@ -48,3 +48,34 @@ void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const 
            xl_count_text(batching->batch_size).text, xl_count_text(session->length.steps).text,
            plural(session->length.steps), experiment->optimizer->object.component->name);
 }
+
+static xl_short_text figure_text(xl_arena *arena, const json_t *figures, const char *phase,
+                                 const char *metric) {
+    const json_t *value = json_object_get(figures, xl_format(arena, "%s/%s", phase, metric));
+    xl_short_text cell = {"-"};
+    if (json_is_real(value))
+        snprintf(cell.text, sizeof cell.text, "%.5g", json_real_value(value));
+    return cell;
+}
+
+void xl_log_results(const xl_session *session, const json_t *figures) {
+    const xl_phase *phases[] = {&session->train, &session->val, &session->test};
+    xl_arena *arena = session->arena;
+    const xl_graph *fullest = session->train.graph;
+    const char *line = xl_format(arena, "  %-14s", "metric");
+    for (int i = 0; i < XL_COUNT_OF(phases); i++)
+        if (phases[i]->step) {
+            fullest = phases[i]->graph;
+            line = xl_format(arena, "%s %12s", line, phases[i]->name);
+        }
+    xl_log("%s", line);
+    for (int row = 0; row < fullest->metrics.count; row++) {
+        const char *metric = fullest->metrics.items[row].name;
+        line = xl_format(arena, "  %-14s", metric);
+        for (int i = 0; i < XL_COUNT_OF(phases); i++)
+            if (phases[i]->step)
+                line = xl_format(arena, "%s %12s", line,
+                                 figure_text(arena, figures, phases[i]->name, metric).text);
+        xl_log("%s", line);
+    }
+}

@@ -1,6 +1,7 @@
 // The option tables of the config's top level and of `trainer`.
 #include "worker/task/experiment.h"
 
+#include "core/duration.h"
 #include "worker/model/layer.h"
 #include "worker/task/task.h"
 
@@ -11,6 +12,9 @@ static const xl_option trainer_options[] = {
                .range = "[0, 2147483647]"),
     XL_INTEGER(xl_trainer, max_steps, "Stops after this many updates; 0 writes the initial weights",
                .range = "[0, 4294967295]"),
+    XL_DURATION(xl_trainer, max_time,
+                "Saves and exits with status 75 when this launch has taken so long",
+                .neutral = true),
     XL_CHOICE(xl_trainer, accelerator, "auto takes the GPUs if there are any",
               .words = XL_WORDS("auto", "cpu", "cuda gpu"), .fallback = "auto", .neutral = true),
     XL_INTEGER(xl_trainer, devices,
@@ -35,6 +39,12 @@ static const xl_option trainer_options[] = {
     XL_INTEGER(xl_trainer, val_every_n_steps,
                "Steps between validations; each epoch if left out, and always at the end",
                .range = XL_POSITIVE, .neutral = true),
+    XL_INTEGER(xl_trainer, checkpoint_every_n_steps, "Steps between checkpoints",
+               .range = XL_POSITIVE, .neutral = true),
+    XL_DURATION(xl_trainer, checkpoint_every_n_seconds, "The longest time between checkpoints",
+                .fallback = "600", .nullable = true, .neutral = true),
+    XL_INTEGER(xl_trainer, keep_checkpoints, "How many of the newest checkpoints stay",
+               .range = XL_POSITIVE, .fallback = "2", .neutral = true),
     XL_NUMBER(xl_trainer, timeout, "Seconds without progress before a rank counts as stuck",
               .range = "[1, inf)", .fallback = "600", .neutral = true),
     {0},
@@ -61,9 +71,10 @@ static const xl_option experiment_options[] = {
     XL_INTEGER(xl_experiment, seed, "Keys the initial weights, the order of samples and dropout",
                .range = XL_NOT_NEGATIVE, .fallback = "0"),
     XL_PATH(xl_experiment, output_dir, "The run folder; runs/NAME/HASH if left out"),
-    XL_FLAG(xl_experiment, resume,
-            "Uses this experiment's folder; false starts a new one beside it", .fallback = "true",
-            .neutral = true),
+    XL_RESUME(xl_experiment, resume,
+              "Continues this experiment's run; false starts afresh; a run or checkpoint is "
+              "branched from",
+              .fallback = "true"),
     XL_OBJECT(xl_experiment, task, "What is learned", .kind = &xl_task_kind, .required = true),
     XL_OBJECT(xl_experiment, datamodule, "The data", .section = &xl_datamodule_section,
               .required = true),
@@ -77,6 +88,7 @@ static const xl_option experiment_options[] = {
     XL_OBJECT(xl_experiment, lr_scheduler, "How the learning rate changes",
               .kind = &xl_scheduler_kind),
     XL_OBJECT(xl_experiment, clip_grad, "How the gradient is bounded", .kind = &xl_clipper_kind),
+    XL_CALLBACKS(xl_experiment, callbacks, "What acts on the run's events, each under a label"),
     XL_OBJECT(xl_experiment, trainer, "Limits, devices, precision and logging",
               .section = &xl_trainer_section, .fallback = "{}"),
     XL_OBJECT(xl_experiment, sweep, "How `explaunch sweep` searches the open values",

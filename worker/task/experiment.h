@@ -1,12 +1,14 @@
 // The whole config, typed: its top level and its `trainer` section.
 #pragma once
 
+#include "worker/callbacks/callback.h"
 #include "worker/data/loader.h"
 #include "worker/init/initialiser.h"
 #include "worker/optim/clipper.h"
 #include "worker/optim/optimizer.h"
 #include "worker/optim/scheduler.h"
 #include "worker/plugins.h"
+#include "worker/run/resume_option.h"
 #include "worker/task/sweep_settings.h"
 #include "worker/weights/weights_option.h"
 
@@ -17,6 +19,7 @@ enum { XL_REPRODUCIBLE_SAME_RANKS, XL_REPRODUCIBLE_NONE, XL_REPRODUCIBLE_ANY_RAN
 typedef struct {
     xl_object object;
     int64_t max_epochs, max_steps;
+    double max_time;
     int accelerator;
     int64_t devices;
     bool share_gpu;
@@ -25,6 +28,8 @@ typedef struct {
     bool recompute;
     int reproducible;
     int64_t log_every_n_steps, val_every_n_steps;
+    int64_t checkpoint_every_n_steps, keep_checkpoints;
+    double checkpoint_every_n_seconds;
     double timeout;
     bool fast_dev_run;
 } xl_trainer;
@@ -35,7 +40,7 @@ typedef struct {
     const char *name;
     int64_t seed;
     const char *output_dir;
-    bool resume;
+    xl_resume resume;
     const xl_object *task;
     const xl_datamodule *datamodule;
     const xl_object *model;
@@ -45,6 +50,7 @@ typedef struct {
     const xl_optimizer *optimizer;
     xl_scheduler *lr_scheduler;
     const xl_object *clip_grad;
+    xl_labelled_objects callbacks;
     const xl_trainer *trainer;
     const xl_sweep_settings *sweep;
     xl_texts record_env;

@@ -5,82 +5,176 @@
 #include <inttypes.h>
 
 #include "collectives/world.h"
+#include "core/activity.h"
+#include "worker/callbacks/events.h"
+#include "worker/checkpoint/checkpoint.h"
 #include "worker/task/any_ranks.h"
+#include "worker/task/evaluation.h"
 
-static xl_ticket *write_ticket(const xl_phase *phase, int64_t batch) {
-    xl_ticket *ticket = xl_next_ticket(phase->step);
-    xl_assign_batch(&phase->batching, batch, ticket->passes,
-                    xl_ticket_samples(phase->step, ticket));
-    return ticket;
+static json_t *save_loop(const void *self) {
+    const xl_run *run = self;
+    return json_pack("{sI sb}", "validated_step", (json_int_t)run->validated_step, "ended_early",
+                     run->ended_early);
 }
 
-// Leaves room for the next launch or, with `all`, nothing in flight.
-static bool must_collect(const xl_step *step, bool all) {
-    return all ? step->collected < step->launched : xl_step_is_full(step);
+static xl_status restore_loop(void *self, const json_t *saved) {
+    xl_run *run = self;
+    run->validated_step = json_integer_value(json_object_get(saved, "validated_step"));
+    run->ended_early = json_is_true(json_object_get(saved, "ended_early"));
+    return XL_OK;
 }
 
-static xl_status collect_training(const xl_session *session, xl_recorder *recorder, bool all) {
-    xl_step *step = session->train.step;
-    while (must_collect(step, all)) {
-        const int64_t index = step->collected;
+void xl_keep_loop_state(xl_run *run) {
+    XL_PUSH(run->session->arena, run->session->host_states, {"loop", run, save_loop, restore_loop});
+}
+
+static xl_status fail_not_finite(const xl_session *session, const xl_report *report, int64_t step) {
+    const xl_report first = *report;
+    while (xl_must_collect(session->train.step, true)) // frozen, but their collectives must end
+        XL_TRY(xl_collect_step(session->train.step, &report));
+    if (first.faulty_variable)
+        return xl_world_fail_together(xl_fail_fixed_point(session->variables, &first, step));
+    return xl_world_fail_together(xl_fail(XL_FAILED,
+                                          "the loss or its gradient is not finite at step %" PRId64
+                                          ": lower the learning rate, or normalise the inputs",
+                                          step));
+}
+
+static xl_status collect_training(xl_run *run, bool all) {
+    const xl_phase *train = &run->session->train;
+    while (xl_must_collect(train->step, all)) {
+        const int64_t index = run->step - (train->step->launched - train->step->collected);
         const xl_report *report = NULL;
-        XL_TRY(xl_collect_step(step, &report));
-        if (report->non_finite) {
-            while (must_collect(step, true)) // these are frozen, but their collectives must end
-                XL_TRY(xl_collect_step(step, &report));
-            if (report->faulty_variable)
-                return xl_world_fail_together(
-                    xl_fail_fixed_point(session->variables, report, index + 1));
-            return xl_world_fail_together(
-                xl_fail(XL_FAILED,
-                        "the loss or its gradient is not finite at step %" PRId64
-                        ": lower the learning rate, or normalise the inputs",
-                        index + 1));
-        }
-        XL_TRY(xl_record_step(recorder, index, report));
+        XL_TRY(xl_collect_step(train->step, &report));
+        if (report->non_finite)
+            return fail_not_finite(run->session, report, index + 1);
+        xl_read_requests(&run->requests, train->graph, report);
+        XL_TRY(xl_record_step(run->recorder, index, report));
+        XL_TRY(xl_announce_batch(run, index + 1));
     }
     return XL_OK;
 }
 
-xl_status xl_run_evaluation(const xl_phase *val, xl_report_taker *take, void *taker) {
-    const int64_t batches = xl_batches_per_epoch(&val->batching);
-    for (int64_t batch = 0, collected = 0; batch < batches; batch++) {
-        write_ticket(val, batch);
-        XL_TRY(xl_launch_step(val->step));
-        while (must_collect(val->step, batch + 1 == batches)) {
-            const xl_report *report = NULL;
-            XL_TRY(xl_collect_step(val->step, &report));
-            take(taker, collected++, report);
+static xl_status launch_training(xl_run *run) {
+    const xl_session *session = run->session;
+    const int64_t step = run->step++;
+    xl_set_activity("training", run->step);
+    xl_ticket *ticket = NULL;
+    XL_TRY(xl_write_ticket(&session->train, step, &ticket));
+    xl_write_requests(run, ticket);
+    run->has_unsaved_work = true;
+    return xl_launch_update(session->updater, session->schedule, step);
+}
+
+static bool must_stop(const xl_run *run) {
+    return run->requests.agreed[XL_REQUEST_STOP];
+}
+
+static xl_status score(xl_run *run, bool announced, json_t *figures) {
+    xl_set_activity("validation", run->step);
+    XL_TRY(xl_swap_evaluated_weights(run));
+    XL_TRY(xl_run_evaluation(&run->session->val, run, figures));
+    if (json_object_size(figures) > 0) {
+        XL_TRY(xl_record_evaluation(run->recorder, figures));
+        run->validated_step = run->step;
+        if (announced) {
+            xl_schedule_validated(run->session->schedule, figures);
+            XL_TRY(xl_announce_validation(run, figures));
         }
     }
+    return xl_swap_evaluated_weights(run);
+}
+
+// A request to stop may cut it short.
+static xl_status validate(xl_run *run, bool announced) {
+    json_t *figures = json_object();
+    const xl_status status = score(run, announced, figures);
+    json_decref(figures);
+    return status;
+}
+
+static xl_status save(xl_run *run, bool awaited) {
+    if (run->has_unsaved_work) {
+        XL_TRY(xl_save_checkpoint(run, awaited));
+        XL_TRY(xl_announce_checkpoint(run));
+    } else if (awaited) {
+        XL_TRY(xl_world_agree(xl_wait_for_saver(run->saver)));
+    }
+    xl_note_save(&run->requests);
     return XL_OK;
 }
 
-static void record_batch(void *recorder, int64_t batch, const xl_report *report) {
-    xl_record_validation_batch(recorder, batch, report);
+xl_status xl_stop_run(xl_run *run) {
+    XL_TRY(save(run, true));
+    const char *reason = run->requests.stop_reason;
+    return xl_world_agree(reason ? xl_fail(XL_STOPPED,
+                                           "Stopped at step %" PRId64 " of %" PRId64 ": %s",
+                                           run->step, run->session->length.steps, reason)
+                                 : XL_OK);
 }
 
-static xl_status validate(const xl_phase *val, xl_recorder *recorder) {
-    if (!val->step)
+bool xl_run_is_complete(const xl_run *run) {
+    return run->ended_early || run->step >= run->session->length.steps;
+}
+
+static bool has_steps_left(const xl_run *run) {
+    return !xl_run_is_complete(run) && run->step < run->pause_at;
+}
+
+static bool falls_on(const xl_run *run, int64_t period) {
+    return period != XL_UNSET && run->step > 0 && run->step % period == 0;
+}
+
+static bool lacks_validation(const xl_run *run) {
+    return run->session->val.step && run->validated_step != run->step;
+}
+
+static bool is_validation_due(const xl_run *run) {
+    return lacks_validation(run) && falls_on(run, run->session->validation_period);
+}
+
+static bool is_save_due(const xl_run *run) {
+    return run->requests.agreed[XL_REQUEST_SAVE] ||
+           falls_on(run, run->session->experiment->trainer->checkpoint_every_n_steps);
+}
+
+// What happens between two steps, with none in flight.
+static xl_status pass_boundary(xl_run *run) {
+    if (is_validation_due(run) && has_steps_left(run) && !must_stop(run)) {
+        XL_TRY(validate(run, true));
+        run->has_unsaved_work |= !lacks_validation(run);
+    }
+    if (!has_steps_left(run))
         return XL_OK;
-    XL_TRY(xl_run_evaluation(val, record_batch, recorder));
-    return xl_record_validation_end(recorder);
+    if (must_stop(run))
+        return xl_stop_run(run);
+    return is_save_due(run) ? save(run, false) : XL_OK;
 }
 
-xl_status xl_fit(const xl_session *session, xl_recorder *recorder) {
-    const xl_experiment *experiment = session->experiment;
-    const xl_run_length length = session->length;
-    const int64_t given_period = experiment->trainer->val_every_n_steps;
-    const int64_t period = given_period == XL_UNSET ? length.steps_per_epoch : given_period;
-    for (int64_t step = 0; step < length.steps; step++) {
-        write_ticket(&session->train, step);
-        XL_TRY(xl_launch_update(session->updater, session->schedule, step));
+// The checkpoint comes before all that only the last step has, so a run that goes on from it is the
+// same as one that never ended there.
+static xl_status conclude(xl_run *run) {
+    XL_TRY(save(run, true));
+    XL_TRY(xl_flush_training_row(run->recorder));
+    if (lacks_validation(run))
+        XL_TRY(validate(run, xl_run_is_complete(run) || is_validation_due(run)));
+    return lacks_validation(run) ? xl_stop_run(run) : XL_OK;
+}
 
-        const bool validates = session->val.step && (step + 1) % period == 0;
-        const bool last = step + 1 == length.steps;
-        XL_TRY(collect_training(session, recorder, validates || last));
-        if (validates && !last)
-            XL_TRY(validate(&session->val, recorder));
+xl_status xl_fit(xl_run *run) {
+    XL_TRY(pass_boundary(run));
+    while (has_steps_left(run)) {
+        XL_TRY(launch_training(run));
+        XL_TRY(collect_training(run, false));
+
+        const bool ends_epoch = falls_on(run, run->session->length.steps_per_epoch) &&
+                                xl_callbacks_watch_epochs(run->session);
+        if (ends_epoch || is_validation_due(run) || is_save_due(run) || must_stop(run) ||
+            !has_steps_left(run)) {
+            XL_TRY(collect_training(run, true));
+            XL_TRY(ends_epoch ? xl_announce_epoch(run) : XL_OK);
+            XL_TRY(pass_boundary(run));
+        }
     }
-    return validate(&session->val, recorder);
+    return conclude(run);
 }

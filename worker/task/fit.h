@@ -1,11 +1,14 @@
 // The fit loop.
 #pragma once
 
-#include "worker/run/recorder.h"
+#include "worker/task/run.h"
 
-// Collective. Trains to the session's limit, validating on the way.
-xl_status xl_fit(const xl_session *session, xl_recorder *recorder);
-
-// Collective. One pass over the phase's data, whose reports come in order.
-typedef void xl_report_taker(void *taker, int64_t batch, const xl_report *report);
-xl_status xl_run_evaluation(const xl_phase *val, xl_report_taker *take, void *taker);
+// Declares the loop's own state for checkpoints.
+void xl_keep_loop_state(xl_run *run);
+// Collective. Trains to the limit, the pause or an early end, and saves and validates there. Gives
+// XL_STOPPED, with a checkpoint, if a rank asks for that first.
+xl_status xl_fit(xl_run *run);
+// Whether xl_fit came to the run's end, and not to a pause.
+bool xl_run_is_complete(const xl_run *run);
+// Collective. Saves what is not yet saved, and gives XL_STOPPED with the reason.
+xl_status xl_stop_run(xl_run *run);

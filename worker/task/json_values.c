@@ -21,3 +21,7 @@ json_t *xl_json_nested(json_t *flat, xl_shape shape) {
     }
     return flat;
 }
+
+double xl_number_in_json(const json_t *value) {
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}

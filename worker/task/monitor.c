@@ -1,6 +1,8 @@
 // Finds a watched metric among a graph's, so that a misspelt one fails before training.
 #include "worker/task/monitor.h"
 
+#include "worker/task/json_values.h"
+
 static double built_in_sign(const char *metric) {
     static const struct {
         const char *name;
@@ -49,6 +51,5 @@ xl_status xl_open_monitor(const void *owner, const char *key, int mode, const xl
 }
 
 double xl_monitored_value(const xl_monitor *monitor, const json_t *row) {
-    const json_t *value = json_object_get(row, monitor->key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
+    return xl_number_in_json(json_object_get(row, monitor->key));
 }

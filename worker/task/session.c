@@ -2,6 +2,7 @@
 #include "worker/task/session.h"
 
 #include "collectives/world.h"
+#include "worker/callbacks/events.h"
 #include "worker/task/any_ranks.h"
 #include "worker/task/task.h"
 #include "worker/weights/freeze.h"
@@ -94,23 +95,34 @@ static void compile_phase(xl_session *session, xl_phase *phase) {
     phase->step = xl_add_step(session, phase->graph, xl_batching_shape(&phase->batching));
 }
 
-static xl_status compile_training(xl_session *session) {
-    xl_phase *train = &session->train;
-    train->step =
-        xl_compile_step(train->graph, xl_batching_shape(&train->batching), session->device);
-    XL_TRY(xl_open_updater(session->experiment->optimizer, train->step, &session->host_states,
-                           &session->updater));
-    plan_step(session, train->step);
+// `loader` may be NULL.
+static xl_status add_evaluation(xl_session *session, const xl_loader *loader, xl_phase *phase) {
+    if (!loader)
+        return XL_OK;
+    XL_TRY(build_phase(session, loader, phase));
+    compile_phase(session, phase);
     return XL_OK;
 }
 
-static xl_run_length run_length(const xl_trainer *trainer, const xl_batching *batching) {
-    xl_run_length length = {INT64_MAX, xl_batches_per_epoch(batching)};
+static xl_run_length run_length(const xl_trainer *trainer, int64_t steps_per_epoch) {
+    xl_run_length length = {INT64_MAX, steps_per_epoch};
     if (trainer->max_epochs != XL_UNSET)
-        length.steps = xl_elements(XL_SHAPE(trainer->max_epochs, length.steps_per_epoch));
+        length.steps = xl_elements(XL_SHAPE(trainer->max_epochs, steps_per_epoch));
     if (trainer->max_steps != XL_UNSET)
         length.steps = xl_min(length.steps, trainer->max_steps);
     return length;
+}
+
+static xl_status open_schedule(xl_session *session) {
+    const xl_trainer *trainer = session->experiment->trainer;
+    const int64_t epoch = xl_batches_per_epoch(&session->train.batching);
+    session->length = run_length(trainer, epoch);
+    session->validation_period =
+        trainer->val_every_n_steps == XL_UNSET ? epoch : trainer->val_every_n_steps;
+    XL_TRY(xl_open_schedule(session->arena, session->experiment->lr_scheduler, session->length,
+                            xl_updater_groups(session->updater), &session->host_states,
+                            &session->schedule));
+    return xl_schedule_watch(session->schedule, session->val.graph, session->validation_period);
 }
 
 xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
@@ -124,18 +136,19 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
                               "has no parameters to train: add a layer such as Linear");
     XL_TRY(xl_check_freeze(experiment, session->variables));
     XL_TRY(xl_settle_variables(session, experiment->weights));
-    XL_TRY(compile_training(session));
-    session->length = run_length(experiment->trainer, &session->train.batching);
-    if (experiment->datamodule->val) {
-        XL_TRY(build_phase(session, experiment->datamodule->val, &session->val));
-        compile_phase(session, &session->val);
-    }
-    XL_TRY(xl_open_schedule(session->arena, experiment->lr_scheduler, session->length,
-                            xl_updater_groups(session->updater), &session->host_states,
-                            &session->schedule));
-    const int64_t period = experiment->trainer->val_every_n_steps;
-    return xl_schedule_watch(session->schedule, session->val.graph,
-                             period == XL_UNSET ? session->length.steps_per_epoch : period);
+    xl_phase *train = &session->train;
+    train->step = xl_compile_step(train->graph, xl_batching_shape(&train->batching), device);
+    XL_TRY(xl_open_updater(experiment->optimizer, train->step, &session->host_states,
+                           &session->updater));
+    XL_TRY(add_evaluation(session, experiment->datamodule->val, &session->val));
+    XL_TRY(open_schedule(session));
+    XL_TRY(xl_attach_callbacks(session));
+    plan_step(session, train->step);
+    return XL_OK;
+}
+
+xl_status xl_compile_test(xl_session *session) {
+    return add_evaluation(session, session->experiment->datamodule->test, &session->test);
 }
 
 xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weights *weights,

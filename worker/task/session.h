@@ -14,24 +14,32 @@ typedef struct {
     xl_step *step; // NULL if the experiment has no such phase
 } xl_phase;
 
-typedef struct {
+typedef struct xl_session {
     xl_arena *arena;
     const xl_experiment *experiment;
     xl_device *device;
     xl_variables *variables;
     xl_weights_plan weights;
-    xl_phase train, val;
+    xl_phase train, val, test;
     XL_LIST(xl_step *) steps; // all that were compiled
     xl_run_length length;
+    int64_t validation_period; // in steps
     xl_updater *updater;
     xl_schedule *schedule;
     xl_host_states host_states;
 } xl_session;
 
+// Of the latest of `steps` updates, from 0.
+static inline int64_t xl_epoch_at(xl_run_length length, int64_t steps) {
+    return xl_max(steps - 1, 0) / length.steps_per_epoch;
+}
+
 // Reads the data, checks shapes and compiles the steps. Takes no device memory; not collective.
 xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
                              xl_session *session);
-// The same for one loader's evaluation alone, which becomes `val`.
+// Adds the test split, if there is one.
+xl_status xl_compile_test(xl_session *session);
+// Compiles one loader's evaluation alone, which becomes `val`.
 xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weights *weights,
                                 const xl_loader *loader, xl_device *device, xl_session *session);
 

@@ -4,21 +4,13 @@
 #include <sys/stat.h>
 
 #include "collectives/world.h"
-#include "core/clock.h"
+#include "core/activity.h"
 #include "core/log.h"
+#include "worker/run/branch.h"
 #include "worker/run/identity.h"
-#include "worker/run/summary.h"
+#include "worker/task/finish.h"
 #include "worker/task/fit.h"
-
-static xl_status gather_ranks(const xl_device *device, const xl_rank_info **ranks) {
-    xl_rank_info mine = {.threads = device->settings.threads};
-    snprintf(mine.host, sizeof mine.host, "%s", xl_world()->host);
-    snprintf(mine.device, sizeof mine.device, "%s", device->name);
-    void *all = NULL;
-    XL_TRY(xl_world_gather(device->arena, &mine, sizeof mine, &all));
-    *ranks = all;
-    return XL_OK;
-}
+#include "worker/task/start.h"
 
 // The run would move that link, so the same command would then train on top of its own result.
 static xl_status check_weights_stay(xl_arena *arena, const xl_experiment *experiment) {
@@ -35,66 +27,56 @@ static xl_status check_weights_stay(xl_arena *arena, const xl_experiment *experi
                           weights->link, weights->path);
 }
 
-static xl_status begin_run(const xl_session *session, json_t *identity, const xl_rank_info *ranks,
-                           xl_run_folder *folder) {
-    XL_TRY(xl_claim_run_folder(session->arena, session->experiment, identity, folder));
-    if (folder->finished) {
-        xl_log("This run is already finished: %s\nTo train it again, add resume=false",
-               folder->path);
+static xl_status train(xl_run *run, json_t *identity, const xl_checkpoint *source) {
+    bool finished = false;
+    XL_TRY(xl_start_run(run, identity, source, &finished));
+    if (finished)
         return XL_OK;
-    }
-    if (xl_file_exists(xl_run_file(folder, "run.json")))
-        xl_log("An earlier launch did not finish this run, or its weights are gone; it starts "
-               "again from step 0");
-    XL_TRY(xl_write_run_header(folder, session, ranks));
-    xl_log_summary(session, ranks, folder->path);
-    return XL_OK;
+    XL_TRY(xl_fit(run));
+    if (xl_run_is_complete(run))
+        return xl_finish_run(run);
+    XL_TRY(xl_world_agree(xl_wait_for_saver(run->saver)));
+    return xl_world_agree(run->folder ? xl_set_run_status(run->folder, "stopped") : XL_OK);
 }
 
-static xl_status end_run(const xl_session *session, const xl_run_folder *folder,
-                         xl_recorder *recorder, double started) {
-    XL_TRY(xl_finish_recording(recorder));
-    XL_TRY(xl_write_weights(folder, session));
-    XL_TRY(xl_set_run_status(folder, "finished"));
-    xl_log("Finished in %.1f s. Weights: %s", xl_seconds() - started,
-           xl_run_file(folder, "model.safetensors"));
-    return XL_OK;
-}
-
-// `folder` is NULL on every rank but 0.
-static xl_status run(const xl_session *session, const xl_run_folder *folder, double started) {
-    xl_recorder *recorder = NULL;
-    XL_TRY(xl_world_agree(xl_open_recorder(session, folder, started, &recorder)));
-    XL_TRY(xl_fit(session, recorder));
-    return xl_world_agree(folder ? end_run(session, folder, recorder, started) : XL_OK);
-}
-
-static void mark_failed(const xl_run_folder *folder) {
+// Records how the launch ended, and keeps that as the message to report.
+static void close_run(const xl_run *run, xl_status status) {
+    const xl_run_folder *folder = run->folder;
     const char *cause = xl_format(folder->arena, "%s", xl_error_message());
-    if (xl_set_run_status(folder, "failed") != XL_OK)
-        xl_set_error("%s", cause); // the first failure is the one to report
+    const char *how =
+        run->session->experiment->resume.continues
+            ? "the same command"
+            : xl_format(folder->arena, "`explaunch %s`", xl_run_file(folder, "config.yaml"));
+    if (xl_set_run_status(folder, status == XL_STOPPED ? "stopped" : "failed") != XL_OK)
+        xl_warn("%s", xl_error_message());
+    if (status == XL_STOPPED)
+        xl_set_error("%s. The checkpoint is safe, and %s continues the run", cause, how);
+    else
+        xl_set_error("%s", cause);
+}
+
+xl_status xl_train_until(const xl_experiment *experiment, xl_device *device, double started,
+                         int64_t pause_at) {
+    xl_run *run = XL_NEW(device->arena, xl_run);
+    *run = (xl_run){.session = XL_NEW(device->arena, xl_session),
+                    .started = started,
+                    .pause_at = pause_at,
+                    .validated_step = XL_NO_STEP,
+                    .has_unsaved_work = true};
+    json_t *identity = NULL;
+    xl_checkpoint source;
+    XL_TRY(xl_world_agree(check_weights_stay(device->arena, experiment)));
+    XL_TRY(xl_world_agree(xl_compile_session(experiment, device, run->session)));
+    XL_TRY(xl_world_agree(xl_compile_test(run->session)));
+    XL_TRY(xl_identify_run(run->session, &identity));
+    XL_TRY(xl_find_branch(run->session, identity, &source));
+    XL_TRY(xl_load_session(run->session));
+    const xl_status status = train(run, identity, &source);
+    if (status != XL_OK && run->is_open)
+        close_run(run, status);
+    return status;
 }
 
 xl_status xl_train(const xl_experiment *experiment, xl_device *device, double started) {
-    const bool leads = xl_world()->rank == 0;
-    xl_session *session = XL_NEW(device->arena, xl_session);
-    json_t *identity = NULL;
-    const xl_rank_info *ranks = NULL;
-    XL_TRY(xl_world_agree(check_weights_stay(device->arena, experiment)));
-    XL_TRY(xl_world_agree(xl_compile_session(experiment, device, session)));
-    XL_TRY(xl_identify_run(session, &identity));
-    XL_TRY(xl_load_session(session));
-    XL_TRY(gather_ranks(device, &ranks));
-
-    xl_run_folder folder = {0};
-    XL_TRY(xl_world_agree(leads ? begin_run(session, identity, ranks, &folder) : XL_OK));
-    xl_bytes finished = {(const uint8_t *)&folder.finished, sizeof folder.finished};
-    XL_TRY(xl_world_broadcast(device->arena, &finished));
-    if (finished.data[0])
-        return XL_OK;
-
-    const xl_status status = run(session, leads ? &folder : NULL, started);
-    if (status != XL_OK && leads)
-        mark_failed(&folder);
-    return status;
+    return xl_train_until(experiment, device, started, INT64_MAX);
 }

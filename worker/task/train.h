@@ -1,7 +1,11 @@
-// One rank's whole job, from an open device to the final weights.
+// One launch of an experiment's run.
 #pragma once
 
-#include "worker/task/experiment.h"
+#include "worker/task/session.h"
 
-// Collective. `started` is when the launch began, by xl_seconds.
+// Collective. `started` is the launch, by xl_seconds. Gives XL_STOPPED if it ends early with a
+// checkpoint, on request.
 xl_status xl_train(const xl_experiment *experiment, xl_device *device, double started);
+// The same, but once the run has taken `pause_at` steps it saves, validates and gives XL_OK.
+xl_status xl_train_until(const xl_experiment *experiment, xl_device *device, double started,
+                         int64_t pause_at);

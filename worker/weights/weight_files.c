@@ -2,13 +2,33 @@
 #include "worker/weights/weight_files.h"
 
 #include <dirent.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <string.h>
 
+#include "worker/checkpoint/format.h"
 #include "worker/weights/source_config.h"
 
-static bool ends_with(const char *text, const char *end) {
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+// Of a checkpoint, only the model.
+static xl_status open_file(xl_arena *arena, const char *path, bool averaged,
+                           xl_named_arrays *tensors) {
+    xl_safetensors file;
+    XL_TRY(xl_read_safetensors(arena, path, &file));
+    *tensors = file.tensors;
+    if (!xl_is_checkpoint(&file))
+        return XL_OK;
+    xl_checkpoint checkpoint;
+    bool damaged = false;
+    XL_TRY(xl_open_checkpoint(arena, path, &checkpoint, &damaged));
+    *tensors = xl_checkpoint_part(arena, &checkpoint, "model/");
+    if (!averaged)
+        return XL_OK;
+    const xl_named_arrays averages = xl_checkpoint_part(arena, &checkpoint, "average/");
+    for (int i = 0; i < tensors->count; i++)
+        for (int j = 0; j < averages.count; j++)
+            if (strcmp(tensors->items[i].name, averages.items[j].name) == 0)
+                tensors->items[i] = averages.items[j];
+    return XL_OK;
 }
 
 static xl_status open_shards(xl_arena *arena, const char *folder, const char *index_path,
@@ -57,20 +77,37 @@ static bool is_folder(const char *path) {
     return folder && closedir(folder) == 0;
 }
 
+// NULL unless the file is one that a run has written, and is still in its folder.
+static const char *run_folder_of(xl_arena *arena, const char *file) {
+    static const char *const own[] = {"*/model.safetensors", "*/best.safetensors",
+                                      "*/ema.safetensors", "*/checkpoints/step-*",
+                                      "*/best/*/step-*"};
+    static const int depths[] = {1, 1, 1, 2, 3};
+    for (int i = 0; i < XL_COUNT_OF(own); i++) {
+        char *folder = xl_format(arena, "%s", file);
+        for (int up = 0; up < depths[i]; up++)
+            folder = dirname(folder);
+        if (fnmatch(own[i], file, 0) == 0 &&
+            xl_file_exists(xl_format(arena, "%s/hparams.json", folder)) &&
+            xl_file_exists(xl_format(arena, "%s/run.json", folder)))
+            return folder;
+    }
+    return NULL;
+}
+
 xl_status xl_open_weight_files(xl_arena *arena, const xl_weights *source, const xl_object *model,
                                xl_named_arrays *tensors, xl_texts *notes) {
     const char *file = source->path;
     if (is_folder(file))
         XL_TRY(choose_file(arena, source->path, &file));
     const char *folder = dirname(xl_format(arena, "%s", file));
-    XL_TRY(ends_with(file, ".json") ? open_shards(arena, folder, file, tensors)
-                                    : xl_map_safetensors(arena, file, tensors));
+    XL_TRY(xl_has_suffix(file, ".json") ? open_shards(arena, folder, file, tensors)
+                                        : open_file(arena, file, source->averaged, tensors));
     const char *config = xl_format(arena, "%s/config.json", folder);
     const char *differences = "";
-    const char *hparams = xl_format(arena, "%s/hparams.json", folder);
-    if (ends_with(file, "/model.safetensors") && xl_file_exists(hparams) &&
-        xl_file_exists(xl_format(arena, "%s/run.json", folder))) {
-        config = hparams;
+    const char *run = run_folder_of(arena, file);
+    if (run) {
+        config = xl_format(arena, "%s/hparams.json", run);
         XL_TRY(xl_compare_run_settings(arena, config, model, &differences));
     } else {
         XL_TRY(xl_compare_source_config(arena, config, model, &differences));

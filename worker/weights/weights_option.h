@@ -19,6 +19,7 @@ typedef struct {
     bool may_have_extra; // a run's file also holds any variables of its task
     bool may_differ;     // the command line changes the settings of a run's model on purpose
     bool must_be_whole;  // nothing will be trained, so no tensor may start afresh
+    bool averaged;       // of a checkpoint, the averaged weights
     const char *link; // the `latest` link that `path` went through before it was resolved, if any
 } xl_weights;
 

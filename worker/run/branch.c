@@ -1,0 +1,98 @@
+// Finds what `resume: PATH` stands for, so that the same command continues the same branch.
+#include "worker/run/branch.h"
+
+#include <libgen.h>
+
+#include "collectives/world.h"
+#include "worker/checkpoint/checkpoint.h"
+#include "worker/checkpoint/shelf.h"
+#include "worker/run/identity.h"
+
+static const char branch_key[] = "branched from";
+
+bool xl_is_branch(const json_t *identity) {
+    return json_object_get(identity, branch_key) != NULL;
+}
+
+const char *xl_folder_of_checkpoint(xl_arena *arena, const xl_checkpoint *checkpoint) {
+    return dirname(dirname(xl_format(arena, "%s", checkpoint->path)));
+}
+
+// Empty unless `stored` is the identity of a branch.
+static const char *origin_of(const json_t *stored) {
+    const char *origin = json_string_value(json_object_get(stored, branch_key));
+    return origin ? origin : "";
+}
+
+// `latest` leads to the branch itself once it exists, which must not be branched from again.
+static bool is_this_branch(xl_arena *arena, json_t *stored, json_t *identity) {
+    json_t *rest = xl_own_json(arena, json_copy(stored));
+    return json_object_del(rest, branch_key) == 0 && !*xl_identity_changes(arena, rest, identity);
+}
+
+static const char *step_suffix(xl_arena *arena, int64_t step) {
+    return xl_format(arena, " at step %lld", (long long)step);
+}
+
+static xl_status open_source(xl_arena *arena, const char *path, json_t *identity,
+                             xl_checkpoint *source, const char **origin) {
+    if (!xl_file_exists(path))
+        return xl_fail(XL_BAD_INPUT,
+                       "there is no %s: give true, false, a run folder or a checkpoint", path);
+    xl_run_folder run = {arena, xl_real_path(arena, path)};
+    bool damaged = false;
+    if (xl_file_exists(xl_run_file(&run, "."))) {
+        XL_TRY(xl_read_named_run(&run));
+        *origin = origin_of(run.identity);
+        if (is_this_branch(arena, run.identity, identity))
+            return XL_OK;
+        XL_TRY(xl_open_newest_checkpoint(arena, xl_checkpoint_shelf(&run), false, source));
+    } else {
+        XL_TRY(xl_open_checkpoint(arena, run.path, source, &damaged));
+        *origin = origin_of(source->identity);
+        if (is_this_branch(arena, source->identity, identity) &&
+            xl_has_suffix(*origin, step_suffix(arena, source->step)))
+            return XL_OK;
+    }
+    if (!source->path)
+        return xl_fail(XL_BAD_INPUT,
+                       "%s has no checkpoint: to start from its model alone, give it as `weights`",
+                       path);
+    *origin = xl_format(arena, "%s%s", xl_identity_hash(arena, source->identity),
+                        step_suffix(arena, source->step));
+    return XL_OK;
+}
+
+static xl_status find_origin(const xl_session *session, json_t *identity, xl_checkpoint *source,
+                             const char **origin) {
+    const xl_experiment *experiment = session->experiment;
+    if (!experiment->resume.source) {
+        // A branch's saved config names only its own folder.
+        xl_run_folder own = {session->arena, experiment->output_dir};
+        if (own.path && experiment->resume.continues && xl_read_run_status(&own) == XL_OK)
+            *origin = origin_of(own.identity);
+        return XL_OK;
+    }
+    XL_TRY(
+        xl_blame(open_source(session->arena, experiment->resume.source, identity, source, origin),
+                 experiment, "resume"));
+    if (source->step > session->length.steps)
+        return xl_fail_option(experiment, "resume",
+                              "%s is at step %lld, and this run ends at step %lld: steps count on "
+                              "from the checkpoint, so raise max_steps or max_epochs",
+                              source->path, (long long)source->step,
+                              (long long)session->length.steps);
+    return XL_OK;
+}
+
+xl_status xl_find_branch(const xl_session *session, json_t *identity, xl_checkpoint *source) {
+    *source = (xl_checkpoint){0};
+    const char *origin = "";
+    XL_TRY(xl_world_agree(xl_world()->rank == 0 ? find_origin(session, identity, source, &origin)
+                                                : XL_OK));
+    xl_bytes shared = {(const uint8_t *)origin, strlen(origin)};
+    XL_TRY(xl_world_broadcast(session->arena, &shared));
+    if (shared.size > 0)
+        json_object_set_new(identity, branch_key, json_string((const char *)shared.data));
+    return XL_OK;
+}

@@ -1,0 +1,9 @@
+// What follows a run's last step and validation.
+#pragma once
+
+#include "worker/task/run.h"
+
+// Collective. Writes the weights, scores the test split and marks the run as finished.
+xl_status xl_finish_run(xl_run *run);
+// Rank 0. Writes the model as it stands into the run's folder, and waits for that.
+xl_status xl_write_model(xl_run *run, const char *name);
