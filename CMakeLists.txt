@@ -40,6 +40,10 @@ list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/kernels.c
 add_library(components OBJECT ${sources})
 target_link_libraries(components PUBLIC settings MPI::MPI_C OpenMP::OpenMP_C ${DNNL_LIBRARY}
                       ${CMAKE_DL_LIBS})
+# Transforms give the same bits whichever instruction set runs them.
+file(GLOB transform_sources worker/data/transforms/*.c)
+set_source_files_properties(${transform_sources} PROPERTIES COMPILE_OPTIONS
+                            "-ffp-contract=off;-fno-trapping-math")
 
 # The kernels are built for each instruction set, and the program picks one when it starts.
 function(add_cpu_kernels set)

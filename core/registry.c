@@ -9,6 +9,8 @@ enum { CAPACITY = 1024 };
 
 static const xl_component *components[CAPACITY];
 static int count;
+static const xl_kind *unlisted_kind;
+static xl_status (*find_unlisted)(const char *name, const xl_component **component);
 
 // Names are unique across kinds, since `help` takes a name alone.
 static xl_status check_free(const char *name) {
@@ -33,6 +35,12 @@ xl_status xl_register(const xl_component *component) {
     components[place] = component;
     count++;
     return XL_OK;
+}
+
+void xl_register_unlisted(const xl_kind *kind,
+                          xl_status (*find)(const char *name, const xl_component **component)) {
+    unlisted_kind = kind;
+    find_unlisted = find;
 }
 
 const xl_component *xl_registered(int index) {
@@ -69,6 +77,11 @@ xl_status xl_find_component(xl_arena *arena, const xl_kind *kind, const char *ta
             return XL_OK;
         xl_consider(&suggestion, components[i]->name);
     }
+    *component = NULL;
+    if (find_unlisted && (!kind || kind == unlisted_kind))
+        XL_TRY(find_unlisted(class_name(target), component));
+    if (*component)
+        return XL_OK;
     const char *remedy = "`explaunch help` lists them";
     if (suggestion.nearest)
         remedy = xl_format(arena, "did you mean '%s'?", suggestion.nearest);

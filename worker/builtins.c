@@ -2,6 +2,8 @@
 #include "worker/builtins.h"
 
 #include "core/registry.h"
+#include "worker/data/transforms/list.h"
+#include "worker/data/transforms/role.h"
 #include "worker/model/layer.h"
 #include "worker/model/loss.h"
 #include "worker/task/experiment.h"
@@ -23,11 +25,7 @@
     X(dataset, tensor_dataset)            \
     X(dataset, text_dataset)              \
     X(dataset, token_dataset)             \
-    X(transform, center_crop)             \
-    X(transform, horizontal_flip)         \
-    X(transform, normalize_transform)     \
-    X(transform, random_crop)             \
-    X(transform, vertical_flip)           \
+    XL_TRANSFORMS(X)                      \
     X(layer, adaptive_average_pool2d)     \
     X(layer, add_layer)                   \
     X(layer, average_pool2d)              \
@@ -119,5 +117,6 @@ xl_status xl_register_builtins(void) {
                                                    &xl_rope_scaling_section, BUILTINS(LIST)};
     for (int i = 0; i < XL_COUNT_OF(builtins); i++)
         XL_TRY(xl_register(builtins[i]));
+    xl_register_unlisted(&xl_transform_kind, xl_find_other_transform);
     return XL_OK;
 }

@@ -57,7 +57,9 @@ static xl_status check_requirement(const xl_component *component, const requirem
     void (*function)(void) = NULL;
     memcpy(&function, (const char *)component + rule->offset, sizeof function);
     const bool joins = rule->kind == &xl_layer_kind && ((const xl_layer_type *)component)->combine;
-    if (!function && !joins)
+    const bool on_host =
+        rule->kind == &xl_transform_kind && ((const xl_transform_type *)component)->apply;
+    if (!function && !joins && !on_host)
         return xl_fail(XL_BAD_INPUT, "the %s %s needs a function `%s`", rule->kind->name,
                        component->name, rule->function);
     return XL_OK;

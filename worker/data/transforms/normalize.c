@@ -1,7 +1,5 @@
 // Normalize: (x - mean) / std for each channel.
-#include <inttypes.h>
-
-#include "worker/data/dataset.h"
+#include "worker/data/transforms/role.h"
 
 typedef struct {
     xl_object object;
@@ -16,16 +14,6 @@ static const xl_option options[] = {
     XL_NO_EFFECT(normalize, inplace),
     {0},
 };
-
-xl_status xl_check_per_channel(const void *self, const char *option, int count,
-                               const xl_pipeline *pipeline) {
-    if (count == 1 || count == pipeline->channels)
-        return XL_OK;
-    return xl_fail_option(self, option,
-                          "has %d values, but samples of shape %s have %" PRId64
-                          " channel(s): give one value for each, or one for all",
-                          count, xl_shape_text(pipeline->sample).text, pipeline->channels);
-}
 
 static xl_status append(const void *transform, xl_pipeline *pipeline) {
     const normalize *self = transform;
@@ -43,4 +31,5 @@ const xl_transform_type xl_normalize_transform = {
     .component = {&xl_transform_kind, "Normalize", .help = "Shifts and scales each channel",
                   .size = sizeof(normalize), .options = options},
     .append = append,
+    .role = &(const xl_transform_role){0},
 };

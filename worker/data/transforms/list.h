@@ -1,0 +1,55 @@
+// The built-in transforms, in the order that `help` shows them.
+#pragma once
+
+#define XL_TRANSFORMS(X)                     \
+    X(transform, aug_mix)                    \
+    X(transform, auto_augment)               \
+    X(transform, center_crop)                \
+    X(transform, color_jitter)               \
+    X(transform, compose)                    \
+    X(transform, convert_image_dtype)        \
+    X(transform, cut_mix)                    \
+    X(transform, elastic_transform)          \
+    X(transform, five_crop)                  \
+    X(transform, gaussian_blur)              \
+    X(transform, gaussian_noise)             \
+    X(transform, grayscale)                  \
+    X(transform, linear_transformation)      \
+    X(transform, mix_up)                     \
+    X(transform, normalize_transform)        \
+    X(transform, pad_transform)              \
+    X(transform, pil_to_tensor)              \
+    X(transform, rand_augment)               \
+    X(transform, random_adjust_sharpness)    \
+    X(transform, random_affine)              \
+    X(transform, random_apply)               \
+    X(transform, random_autocontrast)        \
+    X(transform, random_channel_permutation) \
+    X(transform, random_choice)              \
+    X(transform, random_crop)                \
+    X(transform, random_equalize)            \
+    X(transform, random_erasing)             \
+    X(transform, random_grayscale)           \
+    X(transform, horizontal_flip)            \
+    X(transform, random_invert)              \
+    X(transform, random_order)               \
+    X(transform, random_perspective)         \
+    X(transform, random_photometric_distort) \
+    X(transform, random_posterize)           \
+    X(transform, random_resize)              \
+    X(transform, random_resized_crop)        \
+    X(transform, random_rotation)            \
+    X(transform, random_shortest_size)       \
+    X(transform, random_solarize)            \
+    X(transform, vertical_flip)              \
+    X(transform, random_zoom_out)            \
+    X(transform, resize)                     \
+    X(transform, rgb)                        \
+    X(transform, scale_jitter)               \
+    X(transform, ten_crop)                   \
+    X(transform, to_dtype)                   \
+    X(transform, to_image)                   \
+    X(transform, to_pil_image)               \
+    X(transform, to_pure_tensor)             \
+    X(transform, to_tensor)                  \
+    X(transform, trivial_augment_wide)
