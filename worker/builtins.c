@@ -6,6 +6,7 @@
 #include "worker/data/transforms/role.h"
 #include "worker/model/layer.h"
 #include "worker/model/loss.h"
+#include "worker/optim/groups.h"
 #include "worker/task/experiment.h"
 #include "worker/task/task.h"
 
@@ -83,8 +84,23 @@
     X(initialiser, xavier_normal)         \
     X(initialiser, xavier_uniform_values) \
     X(initialiser, zeros)                 \
+    X(optimizer, adadelta)                \
+    X(optimizer, adafactor)               \
+    X(optimizer, adagrad)                 \
+    X(optimizer, adam)                    \
+    X(optimizer, adamax)                  \
     X(optimizer, adamw)                   \
+    X(optimizer, asgd)                    \
+    X(optimizer, lamb)                    \
+    X(optimizer, lars)                    \
+    X(optimizer, lbfgs)                   \
+    X(optimizer, muon)                    \
+    X(optimizer, nadam)                   \
+    X(optimizer, radam)                   \
+    X(optimizer, rmsprop)                 \
+    X(optimizer, rprop)                   \
     X(optimizer, sgd)                     \
+    X(optimizer, sparse_adam)             \
     X(scheduler, chained_rate)            \
     X(scheduler, constant_rate)           \
     X(scheduler, cosine_annealing)        \
@@ -102,7 +118,8 @@
     X(scheduler, step_rate)               \
     X(scheduler, averaging_rate)          \
     X(rate_function, piecewise)           \
-    X(clipper, clip_grad_norm)
+    X(clipper, clip_grad_norm)            \
+    X(clipper, clip_grad_value)
 
 extern const xl_component xl_rope_scaling_section;
 
@@ -111,10 +128,10 @@ BUILTINS(DECLARE)
 
 xl_status xl_register_builtins(void) {
 #define LIST(kind, name) &xl_##name.component,
-    static const xl_component *const builtins[] = {&xl_experiment_section,   &xl_trainer_section,
-                                                   &xl_sweep_section,        &xl_datamodule_section,
-                                                   &xl_loader_section,       &xl_weights_section,
-                                                   &xl_rope_scaling_section, BUILTINS(LIST)};
+    static const xl_component *const builtins[] = {
+        &xl_experiment_section, &xl_trainer_section,      &xl_sweep_section,
+        &xl_datamodule_section, &xl_loader_section,       &xl_parameter_group_section,
+        &xl_weights_section,    &xl_rope_scaling_section, BUILTINS(LIST)};
     for (int i = 0; i < XL_COUNT_OF(builtins); i++)
         XL_TRY(xl_register(builtins[i]));
     xl_register_unlisted(&xl_transform_kind, xl_find_other_transform);

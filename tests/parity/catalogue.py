@@ -14,6 +14,7 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
+from .comparison import OPTIMIZER_BOUND
 from .program import Config, resolve
 from .targets import KINDS, mixtures
 from .tokens import write_token_files
@@ -68,6 +69,7 @@ class Case:
     settings: Config
     ranks: list[int]
     data: Data
+    weight_bound: float | None = None
 
     def prepare(self, folder: Path, *overrides: str) -> Config:
         """Writes the data into `folder`, and returns the resolved config."""
@@ -86,7 +88,8 @@ def load_cases() -> dict[str, Case]:
         for name, settings in yaml.safe_load(path.read_text()).items():
             overrides = {key: settings[key] for key in settings if key not in ("ranks", "data")}
             data = Data(**settings.get("data", {}))
-            cases[f"{path.stem}.{name}"] = Case(overrides, settings.get("ranks", [1]), data)
+            bound = OPTIMIZER_BOUND if path.stem == "optimizers" else None
+            cases[f"{path.stem}.{name}"] = Case(overrides, settings.get("ranks", [1]), data, bound)
     return cases
 
 

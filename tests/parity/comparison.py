@@ -9,10 +9,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from .components import components_in
 from .program import Config, Run, initial_weights, train
 from .reference import Reference
 
 BOUNDS = {"fp32": 1e-4, "bf16": 2e-2}
+OPTIMIZER_BOUND = 1e-5  # of the weights, in the cases that test an optimizer
 ACCURACY_BOUND = 0.005
 SHARES = ("accuracy", "top5", "macro_f1")
 RATE_BOUND = 1e-9
@@ -94,7 +96,12 @@ def comparable(config: Config) -> Config:
     return config
 
 
-def compare(config: Config, folder: Path, reference_config: Config | None = None) -> Comparison:
+def compare(
+    config: Config,
+    folder: Path,
+    reference_config: Config | None = None,
+    weight_bound: float | None = None,
+) -> Comparison:
     """`config` is resolved. PyTorch trains `reference_config` instead, if there is one."""
     config, reference_config = comparable(config), comparable(reference_config or config)
     initial = initial_weights(config, folder / "initial")
@@ -104,12 +111,16 @@ def compare(config: Config, folder: Path, reference_config: Config | None = None
     expected = quantities(reference.train(), parameters)
 
     precision = config["trainer"]["precision"]
+    if any(each["_target_"] == "Muon" for each in components_in(config["optimizer"])):
+        precision = "bf16"  # in which it orthogonalises
     gaps = {
         name: Gap(
             name, relative_error(actual.get(name), expected.get(name)), bound_of(name, precision)
         )
         for name in {**expected, **actual}
     }
+    if weight_bound and precision == "fp32":
+        gaps["parameters"] = replace(gaps["parameters"], bound=weight_bound)
     if not all(gap.passes for gap in gaps.values()):
         exact = quantities(Reference(reference_config, initial, torch.float64).train(), parameters)
         for name, values in expected.items():

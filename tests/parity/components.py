@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import torchvision
 
+from . import layer_wise
 from .program import Config
 
 LIBRARIES = (
@@ -16,6 +17,7 @@ LIBRARIES = (
     torch.optim,
     torch.optim.lr_scheduler,
     torch.optim.swa_utils,
+    layer_wise,
     torchvision.datasets,
     torchvision.transforms,
 )

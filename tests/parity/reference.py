@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -55,6 +56,9 @@ class Reference:
     def score(self, batch: Batch) -> dict[str, Mean]:
         return self.task(*self.predict(batch))
 
+    def loss(self, batch: Batch) -> Tensor:
+        return self.score(batch)["loss"].value
+
     @torch.no_grad()
     def validate(self) -> Row:
         self.model.eval()
@@ -84,13 +88,13 @@ class Reference:
             self.model.train()
             self.context.step = step - 1
             unlogged.append(self.score(batch))
-            rate = optimization.step(unlogged[-1]["loss"].value)
+            rates = optimization.step(unlogged[-1]["loss"].value, partial(self.loss, batch))
             if optimization.norm is not None:
                 unlogged[-1]["grad_norm"] = Mean(optimization.norm, 1)
             samples += len(batch[0])
             position = {"step": step, "epoch": (step - 1) // steps_per_epoch, "samples": samples}
             if step % self.trainer["log_every_n_steps"] == 0 or step == steps:
-                rows.append({**position, **averaged("train", unlogged), "train/lr": rate})
+                rows.append({**position, **averaged("train", unlogged), **rates})
                 unlogged = []
             if self.val_batches and (step % val_period == 0 or step == steps):
                 rows.append({**position, **self.validate()})

@@ -13,7 +13,7 @@ from .comparison import compare
 )
 def test_matches_pytorch(name: str, ranks: int, device: list[str], tmp_path: Path) -> None:
     config = CASES[name].prepare(tmp_path, *device, f"trainer.devices={ranks}")
-    comparison = compare(config, tmp_path)
+    comparison = compare(config, tmp_path, weight_bound=CASES[name].weight_bound)
     print(comparison)
     assert comparison.matches
     assert comparison.movement > 10 * comparison.gaps["parameters"].bound

@@ -185,14 +185,7 @@ const op_case op_cases[] = {
      .source = FLOAT_DATASET, .passes = 3},
 
 #include "tests/unit/model_cases.h"
-
-    {"sgd", {5, 9}, "BatchNorm1d", .optimizer = COMPONENT(SGD, lr: 0.1)},
-    {"sgd_nesterov", {5, 2001}, "",
-     .optimizer = COMPONENT(SGD, lr: 0.001, momentum: 0.9, nesterov: true, weight_decay: 0.1)},
-    // With a tiny eps, Adam would magnify the rounding of gradients that are nearly zero.
-    {"adamw", {5, 2001}, "", .optimizer = COMPONENT(AdamW, lr: 0.0005, eps: 0.01)},
-    {"adamw_amsgrad", {5, 9}, "BatchNorm1d",
-     .optimizer = COMPONENT(AdamW, lr: 0.02, eps: 0.01, betas: [0.8, 0.5], amsgrad: true)},
+#include "tests/unit/optimizer_cases.h"
 };
 // clang-format on
 

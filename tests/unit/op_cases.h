@@ -30,6 +30,8 @@ typedef struct {
     // For a net so deep that its corners magnify rounding past any bound. tests/parity checks it.
     bool only_compiles;
     bool any_ranks; // in every check, not only in that of any_ranks itself
+    const char *clipper;
+    bool rounds_update; // to bf16, whatever the compute type
 } op_case;
 
 #define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "

@@ -27,6 +27,7 @@
     X(buckets)         \
     X(config)          \
     X(tasks)           \
+    X(updates)         \
     X(options)         \
     X(reducer)
 

@@ -102,7 +102,8 @@ static void compare(const op_case *row, trial_settings tested, trial_settings re
     tested.coarse_values = reference.coarse_values = rounds;
     const readings expected = observe(start_trial(row, reference));
     const double bf16_bound = row->kinked ? KINKED_BF16_BOUND : BF16_BOUND;
-    assert_agreement(observe(start_trial(row, tested)), expected, rounds ? bf16_bound : FP32_BOUND);
+    assert_agreement(observe(start_trial(row, tested)), expected,
+                     rounds || row->rounds_update ? bf16_bound : FP32_BOUND);
 }
 
 // The back end under test; NULL for the CPU.

@@ -6,6 +6,7 @@
 #include "tests/unit/task_trial.h"
 #include "worker/init/initialiser.h"
 #include "worker/model/layer.h"
+#include "worker/optim/clipper.h"
 #include "worker/task/labels.h"
 
 enum { HEAD_CLASSES = 5, DATASET_STREAM = 1 << 20 };
@@ -134,6 +135,9 @@ static xl_graph *build_graph(trial *self, bool training) {
     const op_case *row = self->row;
     xl_graph *graph = xl_graph_new(self->variables, training);
     graph->recomputes = training && self->settings.recomputes;
+    const xl_object *clipper = row->clipper ? configure(&xl_clipper_kind, row->clipper) : NULL;
+    if (clipper && training)
+        ((const xl_clipper_type *)clipper->component)->apply(clipper, graph);
     xl_dataset dataset = {0};
     if (row->transform)
         XL_PUSH(test_arena, dataset.transform,
@@ -174,10 +178,13 @@ static xl_step *compile(trial *self, xl_graph *graph) {
     const int ops = graph->ops.count;
     for (int i = 0; i < ops && self->settings.unfused; i++)
         graph->ops.items[i]->output->uses++; // an output with a second reader must be stored
+    const bool updates = graph->training && self->optimizer;
+    if (updates)
+        assert_ok(xl_plan_updater(self->optimizer, NULL, graph, &self->updater));
     xl_step *step = xl_compile_step(graph, step_shape(self), self->device);
     self->absorbed_ops += ops - graph->ops.count;
-    if (graph->training && self->optimizer)
-        xl_emit_update(self->optimizer, &step->lowering);
+    if (updates)
+        xl_open_updater(self->updater, step, self->settings.share, &(xl_host_states){0});
     xl_plan_step(step);
     return step;
 }
@@ -248,10 +255,10 @@ double run_step(const trial *self, xl_step *step) {
         for (int64_t i = 0; i < rows; i++)
             samples[pass * step->shape.capacity + i] = batch - 1 - (pass * rows + i);
     }
-    if (self->optimizer)
-        xl_write_optimizer_scalars(self->optimizer, self->optimizer->lr, step->launched, ticket);
     const xl_report *report = NULL;
-    assert_ok(xl_launch_step(step));
+    assert_ok(self->optimizer && step == self->training
+                  ? xl_launch_update(self->updater, NULL, step->launched)
+                  : xl_launch_step(step));
     assert_ok(xl_collect_step(step, &report));
     assert_false(report->non_finite);
     return report->sums[step->lowering.graph->objective.sum];

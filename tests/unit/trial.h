@@ -4,7 +4,7 @@
 #include "tests/unit/op_cases.h"
 #include "tests/unit/support.h"
 #include "worker/graph/step.h"
-#include "worker/optim/optimizer.h"
+#include "worker/optim/updater.h"
 
 // Zeroed, it means fp32 on one CPU thread.
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     bool unfused, recomputes;
     bool coarse_values; // that bf16 holds exactly
     bool any_ranks;
+    const xl_update_share *share; // of the parameters that the optimizer updates; NULL for all
 } trial_settings;
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     xl_variables *variables;
     XL_LIST(const xl_component *) components; // those that the case names
     const xl_optimizer *optimizer;            // may be NULL
+    xl_updater *updater;
     xl_step *training, *evaluation;
     int absorbed_ops;
     xl_variable watched; // holds the latest training pass's copy of the case's watched tensor

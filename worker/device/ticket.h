@@ -24,10 +24,10 @@ typedef struct {
     int64_t token_offset;   // in generation, the tokens that came before this pass's
 } xl_pass;
 
-// Followed by the dataset index of every row of every pass, as int64_t.
+// Followed by the dataset index of every row of every pass, as int64_t, and then by the
+// optimizer's scalars for each parameter group.
 typedef struct {
     float requests[XL_REQUESTS]; // 0 or 1
-    double optimizer[XL_OPTIMIZER_SCALAR_BYTES / sizeof(double)];
     xl_pass passes[];
 } xl_ticket;
 

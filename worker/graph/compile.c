@@ -1,5 +1,6 @@
 // Lowers a graph to the calls of one step.
 #include "worker/graph/exact_sums.h"
+#include "worker/graph/p_norm.h"
 
 // How a step's passes and ranks are added up.
 typedef struct {
@@ -18,13 +19,15 @@ static void reserve_buffers(xl_step *step) {
     const size_t slots = lowering->backend->steps_in_flight;
     const size_t header_bytes = sizeof(xl_ticket) + step->shape.passes * sizeof(xl_pass);
     const size_t sample_bytes = step->shape.passes * step->shape.capacity * sizeof(int64_t);
-    step->ticket = xl_heap_reserve(heap, XL_DEVICE_MEMORY, header_bytes + sample_bytes);
+    const size_t scalar_bytes = (size_t)graph->optimizer_groups * XL_OPTIMIZER_SCALAR_BYTES;
+    step->ticket =
+        xl_heap_reserve(heap, XL_DEVICE_MEMORY, header_bytes + sample_bytes + scalar_bytes);
     step->ticket_ring = xl_heap_reserve(heap, XL_MAILBOX_MEMORY, slots * step->ticket->bytes);
     step->report_ring =
         xl_heap_reserve(heap, XL_MAILBOX_MEMORY, slots * XL_REPORT_BYTES(reported_sums(graph)));
     lowering->samples = xl_slice(heap, step->ticket, header_bytes, sample_bytes);
     lowering->optimizer_scalars =
-        xl_slice(heap, step->ticket, offsetof(xl_ticket, optimizer), XL_OPTIMIZER_SCALAR_BYTES);
+        xl_slice(heap, step->ticket, header_bytes + sample_bytes, scalar_bytes);
     lowering->control = xl_heap_reserve(heap, XL_DEVICE_MEMORY, sizeof(xl_control));
 
     lowering->statistics_offset = graph->training ? graph->variables->parameter_floats : 0;
@@ -145,6 +148,7 @@ static void emit_report(xl_step *step) {
     xl_lowering *lowering = &step->lowering;
     const xl_graph *graph = lowering->graph;
     xl_buffer *squares = graph->training ? emit_gradient_squares(lowering) : NULL;
+    xl_buffer *p_norm = xl_emit_p_norm(lowering);
     const int64_t square_count = squares ? (int64_t)(squares->bytes / sizeof(float)) : 0;
     const xl_grid grid = xl_row_grid(1, xl_max(square_count, reported_sums(graph)));
     xl_report_args *args =
@@ -153,6 +157,7 @@ static void emit_report(xl_step *step) {
                 .count_index = graph->objective.count, .max_norm = (float)graph->max_gradient_norm,
                 .slots = lowering->backend->steps_in_flight);
     xl_bind(lowering, &args->squares, squares);
+    xl_bind(lowering, &args->p_norm, p_norm);
     xl_bind(lowering, &args->sums,
             xl_floats(lowering, lowering->totals, lowering->metrics_offset, reported_sums(graph)));
     xl_bind(lowering, &args->control, lowering->control);

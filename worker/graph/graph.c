@@ -10,7 +10,9 @@ xl_graph *xl_graph_new(xl_variables *variables, bool training) {
                         .variables = variables,
                         .training = training,
                         .scope = "",
-                        .max_gradient_norm = INFINITY};
+                        .max_gradient_norm = INFINITY,
+                        .gradient_norm_type = 2,
+                        .max_gradient_value = INFINITY};
     return graph;
 }
 

@@ -104,6 +104,10 @@ typedef struct {
     int64_t statistics;
     uint32_t random_ops;
     int64_t objective_targets; // of a full pass in which none is ignored
+
+    double gradient_norm_type; // the p of the norm that max_gradient_norm bounds
+    double max_gradient_value; // of any element; infinity for no clipping
+    int optimizer_groups;
 } xl_graph;
 
 // Internal:

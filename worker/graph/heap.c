@@ -1,6 +1,8 @@
 // Collects requests for device memory and fulfils them.
 #include "worker/graph/heap.h"
 
+#include "core/memory.h"
+
 xl_heap *xl_heap_new(xl_arena *arena) {
     xl_heap *heap = XL_NEW(arena, xl_heap);
     heap->arena = arena;
@@ -19,6 +21,14 @@ xl_buffer *xl_heap_reserve(xl_heap *heap, xl_memory_kind kind, size_t bytes) {
 xl_buffer *xl_heap_constant(xl_heap *heap, const void *contents, size_t bytes) {
     xl_buffer *buffer = xl_heap_reserve(heap, XL_CONSTANT_MEMORY, bytes);
     buffer->constant = contents;
+    return buffer;
+}
+
+xl_buffer *xl_heap_computed(xl_heap *heap, size_t bytes,
+                            void (*fill)(const void *context, void *contents),
+                            const void *context) {
+    xl_buffer *buffer = xl_heap_constant(heap, context, bytes);
+    buffer->fill = fill;
     return buffer;
 }
 
@@ -41,6 +51,12 @@ double xl_heap_bytes(const xl_heap *heap, const xl_backend *backend) {
 xl_status xl_heap_allocate(xl_heap *heap, xl_device *device) {
     for (int i = 0; i < heap->buffers.count; i++) {
         xl_buffer *buffer = heap->buffers.items[i];
+        if (buffer->bytes > 0 && buffer->fill) {
+            void *contents = NULL;
+            XL_TRY(xl_allocate_pages(heap->arena, buffer->bytes, "the step", &contents));
+            buffer->fill(buffer->constant, contents);
+            buffer->constant = contents;
+        }
         if (buffer->bytes > 0)
             XL_TRY(device->backend->allocate(device, buffer->kind, buffer->bytes, buffer->constant,
                                              &buffer->address));

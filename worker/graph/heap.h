@@ -11,6 +11,7 @@ struct xl_buffer {
     // Without a parent:
     xl_memory_kind kind;
     const void *constant;
+    void (*fill)(const void *constant, void *contents); // if the constant only describes them
     void *address;
 
     // Scratch, which lives within one pass and gets its parent from the memory plan:
@@ -30,6 +31,9 @@ xl_heap *xl_heap_new(xl_arena *arena);
 xl_buffer *xl_heap_reserve(xl_heap *heap, xl_memory_kind kind, size_t bytes);
 // `contents` must stay valid for as long as the heap.
 xl_buffer *xl_heap_constant(xl_heap *heap, const void *contents, size_t bytes);
+// A large constant, which `fill` writes only once the memory is known to suffice.
+xl_buffer *xl_heap_computed(xl_heap *heap, size_t bytes,
+                            void (*fill)(const void *context, void *contents), const void *context);
 xl_buffer *xl_slice(xl_heap *heap, xl_buffer *parent, size_t offset, size_t bytes);
 
 // What the heap adds to the device's use of memory.

@@ -96,6 +96,17 @@ static void emit_start(xl_lowering *lowering, xl_call_kind kind, xl_buffer *buff
     xl_bind(lowering, &args->data, buffer);
 }
 
+xl_matmul_args *xl_emit_product(xl_lowering *lowering, xl_dtype dtype, xl_matmul_args shape,
+                                xl_buffer *a, xl_buffer *b, xl_buffer *c) {
+    const xl_call call = {
+        .kind = XL_CALL_ROUTINE, .id = XL_ROUTINE_matmul, .dtype = dtype, .args = &shape};
+    xl_matmul_args *args = xl_emit_call(lowering, call, sizeof shape);
+    xl_bind(lowering, &args->a, a);
+    xl_bind(lowering, &args->b, b);
+    xl_bind(lowering, &args->c, c);
+    return args;
+}
+
 void xl_emit_start_sum(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype) {
     emit_start(lowering, XL_CALL_START_SUM, buffer, dtype);
 }

@@ -21,7 +21,7 @@ struct xl_lowering {
 
     xl_buffer *control;           // an xl_control
     xl_buffer *samples;           // the ticket's dataset indices
-    xl_buffer *optimizer_scalars; // the ticket's
+    xl_buffer *optimizer_scalars; // the ticket's, for each group
     xl_buffer *sums;   // what one pass produces: gradients, then statistics, then metric sums
     xl_buffer *totals; // those over all passes and ranks; the same buffer if it can be
     int64_t statistics_offset, metrics_offset; // in floats
@@ -81,6 +81,10 @@ xl_buffer *xl_rounded_values(const xl_tensor *tensor);
 xl_buffer *xl_gradient_buffer(xl_lowering *lowering, const xl_tensor *tensor,
                               xl_buffer *overwritable);
 void xl_add_gradient(xl_lowering *lowering, xl_tensor *tensor, xl_buffer *contribution);
+
+// c = a b, where `a` and `b` are of `dtype`.
+xl_matmul_args *xl_emit_product(xl_lowering *lowering, xl_dtype dtype, xl_matmul_args shape,
+                                xl_buffer *a, xl_buffer *b, xl_buffer *c);
 
 // Starts summing a buffer over the ranks; later calls see the result after the finish.
 void xl_emit_start_sum(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype);

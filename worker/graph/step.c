@@ -45,10 +45,25 @@ xl_status xl_launch_step(xl_step *step) {
     return step->device->backend->launch(step->executable, slot_of(step, step->launched++));
 }
 
-xl_status xl_collect_step(xl_step *step, const xl_report **report) {
-    const int slot = slot_of(step, step->collected++);
+xl_status xl_replay_step(xl_step *step) {
+    const int64_t slot = slot_of(step, step->launched - 1);
+    xl_control *control = xl_address(step->lowering.control);
+    XL_TRY(step->device->backend->copy(step->device, &control->slot, &slot, sizeof slot));
+    return step->device->backend->launch(step->executable, (int)slot);
+}
+
+static xl_status await_report(const xl_step *step, int64_t launch, xl_report **report) {
+    const int slot = slot_of(step, launch);
     XL_TRY(step->device->backend->wait(step->executable, slot));
     const size_t bytes = step->report_ring->bytes / step->device->backend->steps_in_flight;
-    *report = (const xl_report *)((const char *)xl_address(step->report_ring) + slot * bytes);
+    *report = (xl_report *)((char *)xl_address(step->report_ring) + slot * bytes);
     return XL_OK;
+}
+
+xl_status xl_collect_step(xl_step *step, const xl_report **report) {
+    return await_report(step, step->collected++, (xl_report **)report);
+}
+
+xl_status xl_await_latest_step(const xl_step *step, xl_report **report) {
+    return await_report(step, step->launched - 1, report);
 }

@@ -37,3 +37,9 @@ xl_status xl_launch_step(xl_step *step);
 // Waits for the oldest launch that has not been collected. The report is valid until the next
 // launch.
 xl_status xl_collect_step(xl_step *step, const xl_report **report);
+
+// Waits for the latest launch, and leaves its report to be collected.
+xl_status xl_await_latest_step(const xl_step *step, xl_report **report);
+// Collective. Once that is done, runs it again with the same ticket. The new report replaces its
+// own.
+xl_status xl_replay_step(xl_step *step);

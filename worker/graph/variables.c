@@ -6,7 +6,7 @@
 #include "core/json.h"
 #include "core/memory.h"
 
-enum { ALIGNMENT = 128 }; // elements; 256 bytes even when rounded to bf16
+enum { ALIGNMENT = XL_UPDATE_BLOCK }; // elements; 256 bytes even when rounded to bf16
 
 xl_variables *xl_variables_new(xl_heap *heap, xl_dtype compute_dtype) {
     xl_variables *variables = XL_NEW(heap->arena, xl_variables);
@@ -53,6 +53,13 @@ xl_variable *xl_declare_variable(xl_variables *variables, xl_variable descriptio
     return variable;
 }
 
+int64_t xl_stored_floats(const xl_variable *variable) {
+    const int64_t elements =
+        xl_elements(XL_SHAPE(variable->stored_rows, xl_elements_from(variable->shape, 1)));
+    const int64_t floats = elements * (int64_t)(xl_dtype_bytes(variable->dtype) / sizeof(float));
+    return xl_round_up(floats, ALIGNMENT);
+}
+
 enum { TRAINED, FROZEN, BUFFERS };
 
 static int64_t lay_out(xl_variables *variables, int group, int64_t offset) {
@@ -63,11 +70,7 @@ static int64_t lay_out(xl_variables *variables, int group, int64_t offset) {
         variable->offset = offset;
         variable->rounded->offset = offset * xl_dtype_bytes(variables->compute_dtype);
         variable->values->offset = offset * sizeof(float);
-        const int64_t elements =
-            xl_elements(XL_SHAPE(variable->stored_rows, xl_elements_from(variable->shape, 1)));
-        const int64_t floats =
-            elements * (int64_t)(xl_dtype_bytes(variable->dtype) / sizeof(float));
-        offset = xl_min(offset + xl_round_up(floats, ALIGNMENT), XL_TOO_MANY_ELEMENTS);
+        offset = xl_min(offset + xl_stored_floats(variable), XL_TOO_MANY_ELEMENTS);
     }
     return offset;
 }

@@ -36,6 +36,8 @@ typedef struct {
     int64_t offset; // in floats
     xl_buffer *values;
     xl_buffer *rounded; // in the compute type; the same as `values` in fp32
+
+    const char *layer_type; // the class of the innermost layer that declared it
 } xl_variable;
 
 // Internal:
@@ -65,6 +67,9 @@ xl_variable *xl_declare_variable(xl_variables *variables, xl_variable descriptio
 void xl_lay_out_variables(xl_variables *variables);
 int64_t xl_count_parameters(const xl_variables *variables);
 int64_t xl_count_trained_parameters(const xl_variables *variables);
+
+// What it takes of the flat block, with all padding: a whole number of an update's blocks.
+int64_t xl_stored_floats(const xl_variable *variable);
 
 static inline bool xl_is_trained(const xl_variable *variable) {
     return !variable->is_buffer && !variable->frozen;

@@ -56,7 +56,7 @@ xl_tensor *xl_add_batch_norm(xl_graph *graph, const char *name, xl_tensor *x, do
         .eps = 1e-5, .momentum = 0.1, .affine = true, .track_running_stats = true, .sync = true};
     const xl_scope scope = xl_enter_scope(graph, name);
     x = add_op(&defaults, graph, x, weight_value);
-    xl_leave_scope(graph, scope);
+    xl_leave_typed_scope(graph, scope, "BatchNorm2d");
     return x;
 }
 

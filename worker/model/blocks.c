@@ -35,7 +35,7 @@ xl_tensor *xl_add_projection(xl_graph *graph, const char *name, xl_tensor *x,
                           ? declare(graph, "bias", XL_SHAPE(out), projection.bias, !transposed)
                           : NULL;
     x = (transposed ? xl_op_linear_transposed : xl_op_linear)(graph, x, weight, bias);
-    xl_leave_scope(graph, scope);
+    xl_leave_typed_scope(graph, scope, "Linear");
     return x;
 }
 
@@ -51,7 +51,7 @@ xl_tensor *xl_add_norm(xl_graph *graph, const char *name, xl_tensor *x, xl_norm_
     if (norm.with_bias)
         settings.bias = declare(graph, "bias", shape, (xl_initial_values){0}, false);
     x = xl_op_layer_norm(graph, x, settings);
-    xl_leave_scope(graph, scope);
+    xl_leave_typed_scope(graph, scope, norm.centred ? "LayerNorm" : "RMSNorm");
     return x;
 }
 
@@ -110,7 +110,7 @@ xl_tensor *xl_add_multihead_attention(xl_graph *graph, const char *name, xl_tens
     mixed =
         xl_add_projection(graph, "out_proj", mixed,
                           (xl_projection){width, with_bias, .weight = xl_default_uniform(width)});
-    xl_leave_scope(graph, scope);
+    xl_leave_typed_scope(graph, scope, "MultiheadAttention");
     return mixed;
 }
 

@@ -186,7 +186,7 @@ xl_tensor *xl_add_conv2d(xl_graph *graph, const char *name, xl_tensor *x,
     const xl_variable bias = {.name = "bias", .shape = XL_SHAPE(settings.out_channels)};
     x = xl_op_convolution(graph, x, weight, settings.bias ? xl_graph_variable(graph, bias) : NULL,
                           &shape);
-    xl_leave_scope(graph, scope);
+    xl_leave_typed_scope(graph, scope, "Conv2d");
     return x;
 }
 

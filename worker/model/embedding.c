@@ -4,6 +4,7 @@
 typedef struct {
     xl_object object;
     int64_t num_embeddings, embedding_dim, padding_idx;
+    bool sparse;
 } embedding;
 
 static const xl_option options[] = {
@@ -12,6 +13,7 @@ static const xl_option options[] = {
     XL_INTEGER(embedding, embedding_dim, "Size of each row", .range = XL_POSITIVE,
                .required = true),
     XL_INTEGER(embedding, padding_idx, "A row that starts as zeros and gets no gradient"),
+    XL_NO_EFFECT(embedding, sparse),
     {0},
 };
 

@@ -20,7 +20,7 @@ static xl_status check_output_size(const xl_object *layer, xl_shape shape) {
 
 xl_scope xl_enter_scope(xl_graph *graph, const char *name) {
     const xl_scope scope = {graph->scope, graph->layers.count,
-                            xl_count_parameters(graph->variables)};
+                            xl_count_parameters(graph->variables), graph->variables->all.count};
     if (*name)
         graph->scope = xl_join_path(graph->arena, scope.outer, name);
     return scope;
@@ -30,13 +30,20 @@ void xl_leave_scope(xl_graph *graph, xl_scope scope) {
     graph->scope = scope.outer;
 }
 
+void xl_leave_typed_scope(xl_graph *graph, xl_scope scope, const char *type) {
+    for (int i = scope.earlier_variables; i < graph->variables->all.count; i++)
+        if (!graph->variables->all.items[i]->layer_type)
+            graph->variables->all.items[i]->layer_type = type;
+    xl_leave_scope(graph, scope);
+}
+
 void xl_leave_listed_scope(xl_graph *graph, xl_scope scope, const char *type,
                            const xl_tensor *output) {
     if (graph->layers.count == scope.earlier_records)
         XL_PUSH(graph->arena, graph->layers,
                 {graph->scope, type, xl_sample_shape(output->shape),
                  xl_count_parameters(graph->variables) - scope.earlier_parameters});
-    xl_leave_scope(graph, scope);
+    xl_leave_typed_scope(graph, scope, type);
 }
 
 static xl_status check_inputs(const xl_object *layer, xl_tensor *const *inputs, int count) {

@@ -36,10 +36,13 @@ typedef struct {
     const char *outer;
     int earlier_records;
     int64_t earlier_parameters;
+    int earlier_variables;
 } xl_scope;
 
 xl_scope xl_enter_scope(xl_graph *graph, const char *name);
 void xl_leave_scope(xl_graph *graph, xl_scope scope);
+// Also makes `type` the layer_type of those among its variables that have none yet.
+void xl_leave_typed_scope(xl_graph *graph, xl_scope scope, const char *type);
 // Also gives the scope a line in the summary, unless something within it has one.
 void xl_leave_listed_scope(xl_graph *graph, xl_scope scope, const char *type,
                            const xl_tensor *output);

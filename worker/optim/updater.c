@@ -1,41 +1,214 @@
-// Gives each launch of the training step its optimizer's scalars.
+// Sorts parameters into passes, and gives each launch of the training step its groups' scalars.
 #include "worker/optim/updater.h"
 
+#include "core/log.h"
+#include "worker/optim/groups.h"
+#include "worker/optim/update_pass.h"
+
+typedef struct {
+    xl_optimizer *optimizer; // a copy, whose momentum and carried value change with the steps
+    double *momentum;        // within it; NULL if it has none
+    const char *rate_key;
+    int64_t tensors, parameters;
+} group;
+
 struct xl_updater {
+    xl_arena *arena;
     const xl_optimizer *optimizer;
+    XL_LIST(group) groups;
+    xl_settings configured;
+    XL_LIST(xl_update_pass *) passes;
     xl_step *step;
-    xl_settings groups;
-    double *rates; // of the steps in flight
+    void *driven;  // a driver's own state
+    double *rates; // [steps in flight, groups]
 };
 
-xl_status xl_open_updater(const xl_optimizer *optimizer, xl_step *step, xl_host_states *states,
-                          xl_updater **updater) {
-    xl_arena *arena = step->device->arena;
-    xl_updater *self = XL_NEW(arena, xl_updater);
-    *self =
-        (xl_updater){optimizer, step,
-                     .rates = XL_NEW_ARRAY(arena, double, step->device->backend->steps_in_flight)};
-    XL_PUSH(arena, self->groups, {optimizer->lr, NAN});
-    xl_emit_update(optimizer, &step->lowering);
-    *updater = self;
+static void *find_option(const xl_object *object, const char *name, const xl_option_type *type) {
+    XL_FOR_OPTIONS (option, object->component)
+        if (option->type == type && strcmp(option->name, name) == 0)
+            return (char *)object + option->offset;
+    return NULL;
+}
+
+// As in PyTorch, a scheduler finds the momentum by the names of the options.
+static void add_group(xl_updater *self, int index, bool cycled) {
+    const xl_optimizer *given = xl_group_optimizer(self->optimizer, index);
+    group added = {xl_duplicate(self->arena, given, given->object.component->size),
+                   .rate_key = "train/lr"};
+    if (index > 0)
+        added.rate_key =
+            xl_format(self->arena, "train/lr/%s", xl_listed_group(self->optimizer, index)->label);
+    xl_numbers *betas = find_option(&added.optimizer->object, "betas", &xl_numbers_option);
+    if (betas && betas->count > 0)
+        added.momentum = betas->items =
+            xl_duplicate(self->arena, betas->items, betas->count * sizeof *betas->items);
+    else
+        added.momentum = find_option(&added.optimizer->object, "momentum", &xl_number_option);
+    XL_PUSH(self->arena, self->configured, {given->lr, added.momentum ? *added.momentum : NAN});
+    if (cycled && added.momentum && *added.momentum == 0)
+        *added.momentum = DBL_MIN; // so that it gets the state that the scheduler's momentum needs
+    XL_PUSH(self->arena, self->groups, added);
+}
+
+static bool may_join(const xl_update_pass *a, const xl_update_pass *b) {
+    bool same = a->type->kernel == b->type->kernel && a->type->emit == b->type->emit &&
+                !a->expression == !b->expression;
+    for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)
+        same &= strcmp(a->state.keys[i] ?: "", b->state.keys[i] ?: "") == 0;
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is wanted
+    return same &&
+           (!a->expression || memcmp(a->expression, b->expression, sizeof(xl_expression)) == 0);
+}
+
+static xl_update_pass *pass_for(xl_updater *self, const xl_member *member) {
+    static const xl_state_keys numbered = {{"state0", "state1", "state2"}};
+    xl_expression expression;
+    xl_update_pass wanted = {.type = xl_type_of_optimizer(member->optimizer)};
+    if (wanted.type->compose) {
+        const int slots = xl_compose_update(member->optimizer, &expression);
+        memcpy(wanted.state.keys, numbered.keys, slots * sizeof *numbered.keys);
+        wanted.expression = &expression;
+    } else {
+        wanted.state = wanted.type->state(member->optimizer, member->variable);
+    }
+    for (int i = 0; i < self->passes.count; i++)
+        if (may_join(self->passes.items[i], &wanted))
+            return self->passes.items[i];
+    if (wanted.expression)
+        wanted.expression = xl_duplicate(self->arena, &expression, sizeof expression);
+    XL_PUSH(self->arena, self->passes, xl_duplicate(self->arena, &wanted, sizeof wanted));
+    return self->passes.items[self->passes.count - 1];
+}
+
+static xl_status add_member(xl_updater *self, const xl_variable *variable, xl_graph *graph) {
+    const int index = xl_group_of(self->optimizer, variable);
+    group *own = &self->groups.items[index];
+    own->tensors++;
+    own->parameters += xl_elements(variable->shape);
+    xl_member member = {variable, own->optimizer, index, .count = xl_stored_floats(variable)};
+    const xl_optimizer_type *type = xl_type_of_optimizer(own->optimizer);
+    if (type->driver)
+        return XL_OK;
+    if (type->admit)
+        XL_TRY(type->admit(&member, graph));
+    xl_update_pass *pass = pass_for(self, &member);
+    XL_PUSH(self->arena, pass->members, member);
     return XL_OK;
 }
 
-xl_settings xl_updater_groups(const xl_updater *self) {
-    return self->groups;
+xl_status xl_plan_updater(const xl_optimizer *optimizer, const xl_scheduler *scheduler,
+                          xl_graph *graph, xl_updater **updater) {
+    const xl_variables *variables = graph->variables;
+    XL_TRY(xl_check_groups(optimizer, variables));
+    xl_updater *self = XL_NEW(graph->arena, xl_updater);
+    *self = (xl_updater){graph->arena, optimizer};
+    *updater = self;
+    graph->optimizer_groups = xl_count_groups(optimizer);
+    for (int i = 0; i < graph->optimizer_groups; i++)
+        add_group(self, i, xl_cycles_momentum(scheduler));
+    for (int i = variables->all.count - 1; i >= 0; i--)
+        if (xl_is_trained(variables->all.items[i]))
+            XL_TRY(add_member(self, variables->all.items[i], graph));
+    return XL_OK;
 }
 
-static double *rate_of(const xl_updater *self, int64_t step) {
-    return &self->rates[step % self->step->device->backend->steps_in_flight];
+int64_t xl_nearest_cut(const xl_updater *self, int64_t offset) {
+    offset = (offset + XL_UPDATE_BLOCK / 2) / XL_UPDATE_BLOCK * XL_UPDATE_BLOCK;
+    for (int i = 0; i < self->passes.count; i++) {
+        const xl_update_pass *pass = self->passes.items[i];
+        for (int j = 0; pass->type->reach == XL_PER_TENSOR && j < pass->members.count; j++) {
+            const int64_t begin = pass->members.items[j].variable->offset;
+            const int64_t end = begin + xl_stored_floats(pass->members.items[j].variable);
+            if (begin < offset && offset < end)
+                return offset - begin <= end - offset ? begin : end;
+        }
+    }
+    return offset;
+}
+
+static void keep_share(xl_member *member, xl_update_share share) {
+    const int64_t offset = member->variable->offset;
+    const int64_t end = xl_max(xl_min(share.end - offset, member->count), 0);
+    member->first = xl_max(xl_min(share.begin - offset, member->count), 0);
+    member->count = end - member->first;
+}
+
+static json_t *save_carried(const void *optimizer) {
+    return json_real(((const xl_optimizer *)optimizer)->carried);
+}
+
+static xl_status restore_carried(void *optimizer, const json_t *saved) {
+    ((xl_optimizer *)optimizer)->carried = json_number_value(saved);
+    return XL_OK;
+}
+
+void xl_open_updater(xl_updater *self, xl_step *step, const xl_update_share *share,
+                     xl_host_states *states) {
+    self->step = step;
+    self->rates = XL_NEW_ARRAY(self->arena, double,
+                               step->device->backend->steps_in_flight * self->groups.count);
+    const xl_driver *driver = xl_type_of_optimizer(self->optimizer)->driver;
+    if (driver)
+        self->driven = driver->open(self->optimizer, step, states);
+    for (int i = 0; i < self->passes.count; i++) {
+        xl_update_pass *pass = self->passes.items[i];
+        pass->lowering = &step->lowering;
+        pass->sharded = share != NULL;
+        for (int j = 0; share && j < pass->members.count; j++)
+            keep_share(&pass->members.items[j], *share);
+        xl_emit_update_pass(pass);
+    }
+    for (int i = 0; i < self->groups.count; i++) {
+        xl_optimizer *own = self->groups.items[i].optimizer;
+        if (xl_type_of_optimizer(own)->carry)
+            XL_PUSH(self->arena, *states,
+                    {xl_format(self->arena, "optimizer/%s/%d", own->object.component->name, i), own,
+                     save_carried, restore_carried});
+    }
+}
+
+xl_settings xl_updater_groups(const xl_updater *self) {
+    return self->configured;
+}
+
+void xl_log_groups(const xl_updater *self) {
+    const int count = self->groups.count;
+    for (int i = 1; i <= count && count > 1; i++) {
+        const group *own = &self->groups.items[i % count];
+        const char *label = i < count ? xl_listed_group(self->optimizer, i)->label : NULL;
+        xl_log("%s%s: %s at lr %g for %s parameters in %s tensor%s", label ? "Group " : "The rest",
+               label ?: "", own->optimizer->object.component->name, own->optimizer->lr,
+               xl_count_text(own->parameters).text, xl_count_text(own->tensors).text,
+               own->tensors == 1 ? "" : "s");
+    }
+}
+
+static double *rates_of(const xl_updater *self, int64_t step) {
+    return &self->rates[step % self->step->device->backend->steps_in_flight * self->groups.count];
 }
 
 xl_status xl_launch_update(xl_updater *self, xl_schedule *schedule, int64_t step) {
-    *rate_of(self, step) = xl_schedule_at(schedule, 0, step).rate;
-    xl_write_optimizer_scalars(self->optimizer, *rate_of(self, step), step,
-                               xl_next_ticket(self->step));
+    char *scalars =
+        (char *)xl_next_ticket(self->step) + self->step->lowering.optimizer_scalars->offset;
+    for (int i = 0; i < self->groups.count; i++, scalars += XL_OPTIMIZER_SCALAR_BYTES) {
+        const group *own = &self->groups.items[i];
+        const xl_optimizer_type *type = xl_type_of_optimizer(own->optimizer);
+        const xl_setting setting =
+            schedule ? xl_schedule_at(schedule, i, step) : self->configured.items[i];
+        rates_of(self, step)[i] = setting.rate;
+        if (type->driver)
+            return type->driver->launch(self->driven, setting.rate);
+        if (own->momentum)
+            *own->momentum = setting.momentum;
+        type->scalars(own->optimizer, setting.rate, step, scalars);
+        if (type->carry)
+            own->optimizer->carried = type->carry(own->optimizer, setting.rate, step);
+    }
     return xl_launch_step(self->step);
 }
 
 void xl_add_rates(const xl_updater *self, int64_t step, json_t *row) {
-    json_object_set_new(row, "train/lr", json_real(*rate_of(self, step)));
+    for (int i = 0; i < self->groups.count; i++)
+        json_object_set_new(row, self->groups.items[i].rate_key,
+                            json_real(rates_of(self, step)[i]));
 }

@@ -47,6 +47,7 @@ void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const 
     xl_log("%s samples in batches of %s, %s step%s of %s", xl_count_text(batching->samples).text,
            xl_count_text(batching->batch_size).text, xl_count_text(session->length.steps).text,
            plural(session->length.steps), experiment->optimizer->object.component->name);
+    xl_log_groups(session->updater);
 }
 
 static xl_short_text figure_text(xl_arena *arena, const json_t *figures, const char *phase,

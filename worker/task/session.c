@@ -138,8 +138,7 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
     XL_TRY(xl_settle_variables(session, experiment->weights));
     xl_phase *train = &session->train;
     train->step = xl_compile_step(train->graph, xl_batching_shape(&train->batching), device);
-    XL_TRY(xl_open_updater(experiment->optimizer, train->step, &session->host_states,
-                           &session->updater));
+    xl_open_updater(session->updater, train->step, NULL, &session->host_states);
     XL_TRY(add_evaluation(session, experiment->datamodule->val, &session->val));
     XL_TRY(open_schedule(session));
     XL_TRY(xl_attach_callbacks(session));

@@ -60,7 +60,8 @@ static xl_status issue(void *context, const xl_call *call, const xl_pass *pass) 
 // inside a capture. Routines and sums touch only what every step writes anew, so they can rehearse.
 static xl_status rehearse(void *context, const xl_call *call, const xl_pass *pass) {
     const bool first_pass = pass == ((const xl_executable *)context)->program->ticket->passes;
-    return call->kind == XL_CALL_ROUTINE && first_pass ? issue(context, call, pass) : XL_OK;
+    const bool is_new = first_pass || call->time == XL_LAST_PASS;
+    return call->kind == XL_CALL_ROUTINE && is_new ? issue(context, call, pass) : XL_OK;
 }
 
 xl_status xl_cuda_capture(xl_executable *self) {

@@ -66,20 +66,19 @@ XL_INLINE xl_pack xl_evaluate_term(const xl_term_rule *rule, const xl_pack *term
     }
 }
 
-XL_INLINE xl_pack xl_composed_update_formula(const xl_update_args *args, xl_pack weight,
-                                             xl_pack gradient, xl_pack *state) {
-    const xl_expression *expression = args->expression;
+XL_INLINE void xl_composed_update_formula(const float *scalars, xl_update_pack *at) {
+    const xl_expression *expression = at->args->expression;
     xl_pack terms[XL_MAX_TERMS];
-    terms[XL_WEIGHT_TERM] = weight;
-    terms[XL_GRADIENT_TERM] = gradient;
+    terms[XL_WEIGHT_TERM] = at->weight;
+    terms[XL_GRADIENT_TERM] = at->gradient;
     for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)
-        terms[XL_FIRST_STATE_TERM + i] = state[i];
+        terms[XL_FIRST_STATE_TERM + i] = at->state[i];
     for (int i = XL_GIVEN_TERMS; i < expression->count; i++)
-        terms[i] = xl_evaluate_term(&expression->rules[i], terms, (const float *)args->scalars);
+        terms[i] = xl_evaluate_term(&expression->rules[i], terms, scalars);
     for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)
-        state[i] = terms[expression->state[i]];
-    return terms[expression->weight];
+        at->state[i] = terms[expression->state[i]];
+    at->weight = terms[expression->weight];
 }
-XL_UPDATE_KERNEL_GIVEN(composed_update, xl_update_args, args)
+XL_BLOCK_KERNEL(composed_update, float, XL_KEEPS_WEIGHTS | XL_KEEPS_STATE)
 
 #endif

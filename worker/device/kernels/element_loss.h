@@ -45,10 +45,6 @@ typedef struct {
     xl_pack loss, slope;
 } xl_loss_value;
 
-XL_INLINE xl_pack xl_magnitude(xl_pack x) {
-    return xl_select(x < xl_splat(0), x * -1.0F, x);
-}
-
 // A prediction is a logit above 0, and a soft target counts as what it is nearer to.
 XL_INLINE xl_pack xl_flag_above(xl_pack x, float threshold) {
     return xl_zero_unless(x > xl_splat(threshold), xl_splat(1));

@@ -25,6 +25,10 @@ XL_INLINE xl_pack xl_zero_unless(xl_mask keep, xl_pack value) {
     return xl_select(keep, value, xl_splat(0));
 }
 
+XL_INLINE xl_pack xl_magnitude(xl_pack x) {
+    return xl_select(x < xl_splat(0), x * -1.0F, x);
+}
+
 // A NaN passes through, so that it is noticed.
 XL_INLINE xl_pack xl_relu(xl_pack x) {
     return xl_select(x < xl_splat(0), xl_splat(0), x);

@@ -1,7 +1,6 @@
 // Every kernel. X(name) stands for xl_<name>_args and the body XL_KERNEL(name).
 #pragma once
 
-#include "worker/device/kernels/adamw.h"
 #include "worker/device/kernels/attention_cache.h"
 #include "worker/device/kernels/attention_heads.h"
 #include "worker/device/kernels/attention_softmax.h"
@@ -9,7 +8,6 @@
 #include "worker/device/kernels/batch_norm_backward.h"
 #include "worker/device/kernels/batch_norm_forward.h"
 #include "worker/device/kernels/class_counts.h"
-#include "worker/device/kernels/composed_update.h"
 #include "worker/device/kernels/cross_entropy.h"
 #include "worker/device/kernels/depthwise.h"
 #include "worker/device/kernels/dropout.h"
@@ -25,10 +23,10 @@
 #include "worker/device/kernels/layer_norm.h"
 #include "worker/device/kernels/max_pool.h"
 #include "worker/device/kernels/narrow.h"
+#include "worker/device/kernels/optimizers/list.h"
 #include "worker/device/kernels/regression_errors.h"
 #include "worker/device/kernels/resample.h"
 #include "worker/device/kernels/rotate.h"
-#include "worker/device/kernels/sgd.h"
 #include "worker/device/kernels/softmax.h"
 #include "worker/device/kernels/step_control.h"
 #include "worker/device/kernels/strided.h"
@@ -101,9 +99,7 @@
     X(narrow)                     \
     X(element_loss)               \
     X(cross_entropy)              \
-    X(composed_update)            \
-    X(sgd)                        \
-    X(adamw)
+    XL_OPTIMIZER_KERNELS(X)
 
 #define XL_KERNEL_ID(name) XL_KERNEL_##name,
 typedef enum { XL_KERNELS(XL_KERNEL_ID) XL_KERNEL_COUNT } xl_kernel;

@@ -28,6 +28,7 @@ typedef struct {
 // Grid: one whole row.
 typedef struct {
     const float *squares; // of the gradient; none in evaluation
+    const float *p_norm;  // clipped and reported instead of the Euclidean norm; may be NULL
     const float *sums;
     int64_t square_count, sum_count;
     int loss_index, count_index;
@@ -79,7 +80,7 @@ XL_INLINE void xl_judge_gradient(const xl_report_args *args, float squared_norm,
                                  xl_report *report) {
     const float count = args->sums[args->count_index];
     const float mean = count > 0 ? 1 / count : 0;
-    const float norm = sqrtf(squared_norm) * mean;
+    const float norm = (args->p_norm ? *args->p_norm : sqrtf(squared_norm)) * mean;
     if (!isfinite(squared_norm) || !isfinite(args->sums[args->loss_index]))
         args->control->frozen = 1;
     args->control->gradient_scale = mean * fminf(1, args->max_norm / (norm + 1e-6F));

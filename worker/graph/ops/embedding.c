@@ -81,3 +81,46 @@ xl_tensor *xl_op_positions(xl_graph *graph, int64_t length) {
                   (xl_tensor){.shape = XL_SHAPE(1, length), .dtype = XL_I32}, XL_INPUTS(NULL));
     return op->output;
 }
+
+typedef struct {
+    xl_op op;
+    const embedding_op *lookup;
+    int64_t statistics;
+    bool first; // of its table
+} marking_op;
+
+static void emit_marks(xl_op *op, xl_lowering *lowering) {
+    const marking_op *self = (marking_op *)op;
+    xl_buffer *marks =
+        xl_floats(lowering, lowering->sums, lowering->statistics_offset + self->statistics,
+                  self->lookup->op.inputs[TABLE]->shape.size[0]);
+    if (self->first)
+        xl_emit_clear(lowering, marks, XL_F32);
+    const xl_shape ids = op->inputs[IDS]->shape;
+    const xl_grid grid = xl_matrix_grid(ids.size[0], xl_elements_from(ids, 1));
+    xl_mark_rows_args *args = XL_EMIT(lowering, mark_rows, XL_F32, grid, .width = grid.columns,
+                                      .padding_id = self->lookup->padding_id);
+    xl_bind(lowering, &args->ids, op->inputs[IDS]->buffer);
+    xl_bind(lowering, &args->marks, marks);
+}
+
+int64_t xl_mark_looked_up_rows(xl_graph *graph, const xl_variable *table) {
+    static const xl_op_type type = {"row marks", sizeof(marking_op), .is_sink = true,
+                                    .forward = emit_marks};
+    const xl_tensor *tensor = graph->variable_tensors.items[table->index];
+    const int64_t statistics = graph->statistics;
+    int lookups = 0;
+    for (int i = 0; i < graph->ops.count; i++) {
+        const xl_op *op = graph->ops.items[i];
+        if (op->type != &embedding_type || op->inputs[TABLE] != tensor)
+            continue;
+        marking_op *self = xl_add_op(graph, &type, (xl_tensor){0}, XL_INPUTS(op->inputs[IDS]));
+        self->lookup = (const embedding_op *)op;
+        self->statistics = statistics;
+        self->first = lookups++ == 0;
+    }
+    if (lookups == 0 || lookups != tensor->uses)
+        return -1;
+    graph->statistics += table->shape.size[0];
+    return statistics;
+}

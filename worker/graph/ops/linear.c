@@ -16,19 +16,6 @@ static bool absorb(xl_op *op, const xl_op *next) {
     return self->activation.function || xl_product_absorb(op, next);
 }
 
-static xl_matmul_args *emit_product(xl_lowering *lowering, xl_matmul_args shape, xl_buffer *a,
-                                    xl_buffer *b, xl_buffer *c) {
-    const xl_call call = {.kind = XL_CALL_ROUTINE,
-                          .id = XL_ROUTINE_matmul,
-                          .dtype = lowering->graph->variables->compute_dtype,
-                          .args = &shape};
-    xl_matmul_args *args = xl_emit_call(lowering, call, sizeof shape);
-    xl_bind(lowering, &args->a, a);
-    xl_bind(lowering, &args->b, b);
-    xl_bind(lowering, &args->c, c);
-    return args;
-}
-
 static void forward(xl_op *op, xl_lowering *lowering) {
     linear_op *self = (linear_op *)op;
     xl_buffer *product = xl_output_buffer(lowering, op, NULL);
@@ -38,8 +25,9 @@ static void forward(xl_op *op, xl_lowering *lowering) {
                                   .transpose_b = !self->transposed,
                                   .c_dtype = op->output->dtype,
                                   .epilogue.relu = self->product.relu};
-    xl_matmul_args *args = emit_product(lowering, shape, op->inputs[XL_PRODUCT_X]->buffer,
-                                        xl_rounded_values(op->inputs[XL_PRODUCT_WEIGHT]), product);
+    xl_matmul_args *args =
+        xl_emit_product(lowering, op->output->dtype, shape, op->inputs[XL_PRODUCT_X]->buffer,
+                        xl_rounded_values(op->inputs[XL_PRODUCT_WEIGHT]), product);
     xl_bind(lowering, &args->epilogue.bias, xl_rounded_values(op->inputs[XL_PRODUCT_BIAS]));
     if (!self->product.activation.function)
         return;
@@ -59,8 +47,8 @@ static void backward(xl_op *op, xl_lowering *lowering) {
                             .transpose_a = true,
                             .c_dtype = XL_F32};
     if (weight_gradient)
-        emit_product(lowering, shape, self->transposed ? x->buffer : dy,
-                     self->transposed ? dy : x->buffer, weight_gradient);
+        xl_emit_product(lowering, op->output->dtype, shape, self->transposed ? x->buffer : dy,
+                        self->transposed ? dy : x->buffer, weight_gradient);
     xl_add_gradient(lowering, weight, weight_gradient);
     xl_buffer *dx = xl_gradient_buffer(lowering, x, NULL);
     shape = (xl_matmul_args){.m = self->rows,
@@ -69,7 +57,7 @@ static void backward(xl_op *op, xl_lowering *lowering) {
                              .transpose_b = self->transposed,
                              .c_dtype = x->dtype};
     if (dx)
-        emit_product(lowering, shape, dy, xl_rounded_values(weight), dx);
+        xl_emit_product(lowering, op->output->dtype, shape, dy, xl_rounded_values(weight), dx);
     xl_add_gradient(lowering, x, dx);
 }
 

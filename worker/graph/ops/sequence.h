@@ -19,3 +19,9 @@ typedef struct {
 } xl_layer_norm_settings;
 
 xl_tensor *xl_op_layer_norm(xl_graph *graph, xl_tensor *x, xl_layer_norm_settings settings);
+
+// Internal:
+
+// Has each pass set a statistic to 1 for every row of `table` that it looks up, and to 0 for the
+// others. Returns their place among the graph's; or -1 unless embeddings alone read the table.
+int64_t xl_mark_looked_up_rows(xl_graph *graph, const xl_variable *table);
