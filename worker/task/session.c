@@ -137,6 +137,8 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
     XL_TRY(xl_check_freeze(experiment, session->variables));
     XL_TRY(xl_settle_variables(session, experiment->weights));
     xl_phase *train = &session->train;
+    XL_TRY(xl_plan_updater(experiment->optimizer, experiment->lr_scheduler, train->graph,
+                           &session->updater));
     train->step = xl_compile_step(train->graph, xl_batching_shape(&train->batching), device);
     xl_open_updater(session->updater, train->step, NULL, &session->host_states);
     XL_TRY(add_evaluation(session, experiment->datamodule->val, &session->val));
