@@ -13,6 +13,7 @@ static MPI_Comm communicator = MPI_COMM_NULL;
 static MPI_Comm host_communicator = MPI_COMM_NULL;
 static bool started;
 static bool failed_together;
+static bool rehearsing;
 
 xl_status xl_mpi_status(int code, const char *call) {
     if (code == MPI_SUCCESS)
@@ -129,8 +130,23 @@ bool xl_world_failed_together(void) {
     return failed_together || world.size == 1;
 }
 
+void xl_world_rehearse(int size) {
+    static xl_world_info real;
+    if (!rehearsing)
+        real = world;
+    rehearsing = size > 0;
+    world = real;
+    if (rehearsing)
+        world.size = size;
+    failed_together = false;
+}
+
+static bool has_peers(void) {
+    return world.size > 1 && !rehearsing;
+}
+
 xl_status xl_world_agree(xl_status status) {
-    if (world.size == 1)
+    if (!has_peers())
         return status;
     const int mine = status == XL_OK ? INT_MAX : world.rank;
     int first = 0;
@@ -150,12 +166,12 @@ xl_status xl_world_agree(xl_status status) {
 
 xl_status xl_world_broadcast(xl_arena *arena, xl_bytes *message) {
     int size = (int)message->size;
-    if (world.size > 1)
+    if (has_peers())
         XL_MPI_WAIT(MPI_Bcast(&size, 1, MPI_INT, 0, communicator));
     uint8_t *copy = xl_alloc(arena, (size_t)size + 1);
     if (world.rank == 0)
         memcpy(copy, message->data, size);
-    if (world.size > 1)
+    if (has_peers())
         XL_MPI_WAIT(MPI_Bcast(copy, size, MPI_BYTE, 0, communicator));
     *message = (xl_bytes){copy, size};
     return XL_OK;
@@ -164,7 +180,9 @@ xl_status xl_world_broadcast(xl_arena *arena, xl_bytes *message) {
 static xl_status gather(xl_arena *arena, MPI_Comm group, int members, const void *mine,
                         size_t bytes, void **all) {
     *all = memcpy(xl_alloc(arena, bytes * members), mine, bytes);
-    if (members > 1)
+    for (int member = 1; rehearsing && member < members; member++)
+        memcpy((char *)*all + bytes * member, mine, bytes);
+    if (members > 1 && !rehearsing)
         XL_MPI_WAIT(MPI_Allgather(mine, (int)bytes, MPI_BYTE, *all, (int)bytes, MPI_BYTE, group));
     return XL_OK;
 }

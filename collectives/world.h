@@ -22,6 +22,10 @@ xl_status xl_world_start(void);
 // Collective.
 void xl_world_stop(void);
 
+// Has rank 0 act as the first of `size` ranks that all do as it does, so that the collectives below
+// reach no other process. 0 ends that.
+void xl_world_rehearse(int size);
+
 // Collective. If any rank failed, every rank gets the status and message of the first that did.
 xl_status xl_world_agree(xl_status status);
 // Declares that every rank is failing in the same way at the same point.

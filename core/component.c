@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "core/problems.h"
 #include "core/registry.h"
 #include "core/text.h"
 #include "core/yaml_io.h"
@@ -72,15 +73,30 @@ static xl_status fill_option(xl_arena *arena, xl_object *object, const xl_option
     return option->type->parse(arena, option, value, path, (char *)object + option->offset);
 }
 
+// Then the key's own error has said all that there is to say.
+static bool is_misspelt(const xl_node *node, const xl_option *option) {
+    for (int i = 0; i < node->children.count; i++) {
+        xl_suggestion suggestion = {.written = node->children.items[i]->key};
+        xl_consider(&suggestion, option->name);
+        if (suggestion.nearest)
+            return !xl_node_child(node, option->name);
+    }
+    return false;
+}
+
 static xl_status instantiate(xl_arena *arena, const xl_component *component, const xl_node *node,
                              const char *path, xl_object **result) {
     xl_object *object = xl_alloc(arena, component->size);
     *object = (xl_object){component, node, path};
     *result = object;
+    xl_status postponed = XL_OK;
     for (int i = 0; i < node->children.count; i++)
-        XL_TRY(check_key(arena, object, node->children.items[i]));
+        XL_TRY(xl_postpone(check_key(arena, object, node->children.items[i]), &postponed));
+    const bool has_unknown_key = postponed != XL_OK;
     XL_FOR_OPTIONS (option, component)
-        XL_TRY(fill_option(arena, object, option));
+        if (!has_unknown_key || !is_misspelt(node, option))
+            XL_TRY(xl_postpone(fill_option(arena, object, option), &postponed));
+    XL_TRY(postponed);
     return component->settle ? component->settle(object, arena) : XL_OK;
 }
 

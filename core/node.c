@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/problems.h"
+
 xl_node *xl_node_new(xl_arena *arena, xl_node_kind kind, xl_origin origin) {
     xl_node *node = XL_NEW(arena, xl_node);
     node->kind = kind;
@@ -85,6 +87,7 @@ void xl_set_error_at(xl_origin origin, const char *path, const char *format, ...
     if (origin.line > 0)
         snprintf(line, sizeof line, ":%d", origin.line);
     xl_set_error("%s%s: %s%s%s", origin.source, line, path, *path ? ": " : "", cause);
+    xl_set_blamed_path(path);
 }
 
 // File names and environment variables need not be UTF-8, so strings travel as they are, each

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "core/describe.h"
+#include "core/problems.h"
 
 static xl_status fail_expected(const xl_node *node, const char *path, const char *expected) {
     static const char *const kinds[] = {"nothing", "", "a list", "a mapping"};
@@ -177,11 +178,13 @@ static xl_status parse_list(xl_arena *arena, const xl_option *option, const xl_n
     if (option->required && *count == 0)
         return xl_fail_at(node->origin, path, "the list is empty: %s", option->help);
     *items = xl_alloc(arena, item_bytes * (size_t)*count);
+    xl_status postponed = XL_OK;
     for (int i = 0; i < *count; i++)
-        XL_TRY(item_type->parse(arena, option, listed ? node->children.items[i] : node,
-                                listed ? xl_format(arena, "%s.%d", path, i) : path,
-                                (char *)*items + item_bytes * (size_t)i));
-    return XL_OK;
+        XL_TRY(xl_postpone(item_type->parse(arena, option, listed ? node->children.items[i] : node,
+                                            listed ? xl_format(arena, "%s.%d", path, i) : path,
+                                            (char *)*items + item_bytes * (size_t)i),
+                           &postponed));
+    return postponed;
 }
 
 static json_t *describe_list(const xl_option *option, const xl_option_type *item_type,

@@ -76,6 +76,10 @@ double xl_available_memory(void) {
     return fmax(available, 0);
 }
 
+double xl_resident_memory(void) {
+    return 1024 * read_number("/proc/self", "status", "VmRSS:");
+}
+
 double xl_processor_quota(void) {
     return tightest_over_cgroups(cgroup_processors);
 }

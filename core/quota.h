@@ -5,3 +5,5 @@
 double xl_available_memory(void);
 // The processors' worth of time that a cgroup quota grants; infinity without one.
 double xl_processor_quota(void);
+// The bytes that this process has in memory now.
+double xl_resident_memory(void);

@@ -6,16 +6,18 @@
 #include "launcher/compose.h"
 
 static void list_components(void) {
-    xl_log("Usage:\n"
-           "  [mpirun -np N] explaunch CONFIG [key=value ...]   train\n"
-           "  explaunch config CONFIG [key=value ...]           print the resolved config\n"
-           "  explaunch space CONFIG [key=value ...]            list the open hyperparameters\n"
-           "  explaunch eval RUN [--split val|test]             print the metrics as JSON\n"
-           "  explaunch predict RUN FILE ... [--output FILE]    run the model on .npy files\n"
-           "  explaunch generate RUN --prompt TEXT              continue a text\n"
-           "  explaunch help [NAME] [plugins=FILE]              list components, or one's options\n"
-           "  explaunch --version\n"
-           "RUN is a run folder or a config. `explaunch help eval` lists that command's flags.");
+    xl_log(
+        "Usage:\n"
+        "  [mpirun -np N] explaunch CONFIG [key=value ...]   train\n"
+        "  explaunch check CONFIG [--ranks N]                find problems, and estimate memory\n"
+        "  explaunch config CONFIG [key=value ...]           print the resolved config\n"
+        "  explaunch space CONFIG [key=value ...]            list the open hyperparameters\n"
+        "  explaunch eval RUN [--split val|test]             print the metrics as JSON\n"
+        "  explaunch predict RUN FILE ... [--output FILE]    run the model on .npy files\n"
+        "  explaunch generate RUN --prompt TEXT              continue a text\n"
+        "  explaunch help [NAME] [plugins=FILE]              list components, or one's options\n"
+        "  explaunch --version\n"
+        "RUN is a run folder or a config. `explaunch help eval` lists that command's flags.");
     const xl_component *component = NULL;
     for (int i = 0; (component = xl_registered(i)); i++) {
         if (i == 0 || component->kind != xl_registered(i - 1)->kind)
@@ -42,7 +44,8 @@ static const char *type_text(xl_arena *arena, const xl_option *option) {
 
 static xl_status describe_component(xl_arena *arena, const char *name) {
     const xl_component *component = NULL;
-    const xl_component *const commands[] = {&xl_eval_flags, &xl_predict_flags, &xl_generate_flags};
+    const xl_component *const commands[] = {&xl_eval_flags, &xl_predict_flags, &xl_generate_flags,
+                                            &xl_check_flags};
     for (int i = 0; i < XL_COUNT_OF(commands); i++)
         if (strcmp(name, commands[i]->name) == 0)
             component = commands[i];

@@ -101,10 +101,7 @@ xl_status xl_open_device(const xl_invocation *invocation, const xl_trainer *trai
     if (results)
         XL_TRY(xl_world_agree(set_results_apart(arena, results)));
 
-    xl_device_settings settings = {.share_gpu = trainer->share_gpu,
-                                   .tf32 = trainer->precision == XL_PRECISION_TF32,
-                                   .reproducible = trainer->reproducible != XL_REPRODUCIBLE_NONE,
-                                   .any_ranks = trainer->reproducible == XL_REPRODUCIBLE_ANY_RANKS};
+    xl_device_settings settings = xl_settings_of_trainer(trainer);
     XL_TRY(xl_bind_rank(arena, &gpus, &settings));
     return xl_world_agree(backend->open(arena, &settings, device));
 }

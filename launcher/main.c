@@ -20,6 +20,7 @@ static const struct {
     xl_status (*run)(const xl_invocation *invocation);
     bool has_topic; // in `explaunch help`
 } commands[] = {{"config", xl_command_config, true},
+                {"check", xl_command_check, true},
                 {"space", xl_command_space},
                 {"eval", xl_command_eval, true},
                 {"predict", xl_command_predict, true},

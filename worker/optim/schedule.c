@@ -34,10 +34,10 @@ struct xl_schedule {
     int64_t step;                  // -1 before the first
     int64_t unit, units_per_epoch; // steps in a unit, and units in an epoch
     part root;
-    bool has_history; // a value depends on earlier ones, so no step can be skipped
-    bool follows_length;
+    bool has_history;            // a value depends on earlier ones, so no step can be skipped
+    int64_t follows_length_from; // a step, or INT64_MAX
     XL_LIST(watcher) watchers;
-    int64_t validation_period, last_validation;
+    int64_t validation_period;
 };
 
 static bool is_container(const part *self) {
@@ -138,13 +138,10 @@ xl_setting xl_schedule_at(xl_schedule *self, int group, int64_t step) {
     return self->now.items[group];
 }
 
-void xl_schedule_validated(xl_schedule *self, const json_t *row) {
-    const int64_t step = json_integer_value(json_object_get(row, "step"));
+void xl_schedule_validated(xl_schedule *self, int64_t step, const json_t *row) {
     // The extra validation at a run's end would not have happened in a longer run.
-    if (!self->watchers.count || step % self->validation_period != 0 ||
-        step <= self->last_validation)
+    if (!self->watchers.count || step % self->validation_period != 0)
         return;
-    self->last_validation = step;
     move_to(self, step);
     const int64_t done = step / self->unit;
     for (int i = 0; i < self->watchers.count; i++) {
@@ -174,18 +171,16 @@ static json_t *save(const void *schedule) {
         json_object_set_new(saved, "reductions", steps);
         json_object_set_new(plateaus, each->part->scheduler->object.path, saved);
     }
-    return json_pack("{sI so}", "last_validation", (json_int_t)self->last_validation, "plateaus",
-                     plateaus);
+    return plateaus;
 }
 
 static xl_status restore(void *schedule, const json_t *state) {
     xl_schedule *self = schedule;
     rewind_schedule(self);
-    self->last_validation = json_integer_value(json_object_get(state, "last_validation"));
     for (int i = 0; i < self->watchers.count; i++) {
         watcher *each = &self->watchers.items[i];
         const char *path = each->part->scheduler->object.path;
-        json_t *saved = json_object_get(json_object_get(state, "plateaus"), path);
+        json_t *saved = json_object_get(state, path);
         if (saved && !xl_restore_plateau(&each->plateau, saved))
             return xl_fail(XL_BAD_INPUT, "the saved state of %s is incomplete", path);
         const json_t *steps = json_object_get(saved, "reductions");
@@ -236,9 +231,10 @@ static xl_status open_leaf(xl_schedule *self, part *leaf, double *initial_rates)
     // The momentum stays where a cycle leaves it.
     self->has_history |= leaf->chained || !has_closed_form(leaf) ||
                          (leaf != &self->root && xl_cycles_momentum(leaf->scheduler));
-    if (leaf->open_ended && reach > 0)
-        self->follows_length |=
-            type->uses_length ? type->uses_length(leaf->scheduler) : type->rate != NULL;
+    const bool uses_length =
+        type->uses_length ? type->uses_length(leaf->scheduler) : type->rate != NULL;
+    if (uses_length && leaf->open_ended && reach > 0)
+        self->follows_length_from = xl_min(self->follows_length_from, leaf->start * self->unit);
     return XL_OK;
 }
 
@@ -296,6 +292,7 @@ xl_status xl_open_schedule(xl_arena *arena, const xl_scheduler *scheduler, xl_ru
     xl_schedule *self = *schedule = XL_NEW(arena, xl_schedule);
     const size_t bytes = groups.count * sizeof(xl_setting);
     *self = (xl_schedule){.arena = arena,
+                          .follows_length_from = INT64_MAX,
                           .first = {xl_duplicate(arena, groups.items, bytes), groups.count},
                           .now = {xl_duplicate(arena, groups.items, bytes), groups.count}};
     if (!scheduler)
@@ -330,6 +327,6 @@ bool xl_schedule_watches_validation(const xl_schedule *self) {
     return self && self->watchers.count > 0;
 }
 
-bool xl_schedule_follows_length(const xl_schedule *self) {
-    return self->follows_length;
+bool xl_schedule_follows_length(const xl_schedule *self, int64_t steps) {
+    return self->follows_length_from < steps;
 }

@@ -23,9 +23,9 @@ xl_status xl_open_schedule(xl_arena *arena, const xl_scheduler *scheduler, xl_ru
 xl_status xl_schedule_watch(xl_schedule *self, const xl_graph *val, int64_t period);
 // For the update after `step` earlier ones. Steps never go back, and start where the run resumes.
 xl_setting xl_schedule_at(xl_schedule *self, int group, int64_t step);
-// Every rank passes the same row of validation metrics, with no step in flight.
-void xl_schedule_validated(xl_schedule *self, const json_t *row);
+// Every rank passes the same validation metrics after `step` updates, with none in flight.
+void xl_schedule_validated(xl_schedule *self, int64_t step, const json_t *row);
 // Whether the rates depend on when validation runs.
 bool xl_schedule_watches_validation(const xl_schedule *self);
-// Whether a longer run would have had other rates from the start.
-bool xl_schedule_follows_length(const xl_schedule *self);
+// Whether any rate of the first `steps` depends on the run's length.
+bool xl_schedule_follows_length(const xl_schedule *self, int64_t steps);

@@ -78,7 +78,7 @@ static xl_status check_extension(const xl_session *session, int64_t steps, const
                        "%s holds this experiment with a higher limit: give that, or choose another "
                        "output_dir. The differences:%s",
                        folder->path, changes);
-    if (steps < session->length.steps && xl_schedule_follows_length(session->schedule))
+    if (steps < session->length.steps && xl_schedule_follows_length(session->schedule, steps))
         return xl_fail(
             XL_BAD_INPUT,
             "the run in %s cannot be extended, since its schedule took its length from the "
@@ -244,6 +244,16 @@ const char *xl_nearest_run(xl_arena *arena, const xl_experiment *experiment, jso
     if (xl_file_exists(xl_run_file(&usual, "run.json")))
         return usual.path;
     return latest && xl_file_exists(xl_format(arena, "%s/run.json", latest)) ? latest : "";
+}
+
+xl_status xl_preview_run_folder(const xl_session *session, json_t *identity,
+                                xl_run_folder *folder) {
+    const xl_experiment *experiment = session->experiment;
+    *folder = usual_folder(session->arena, experiment, identity);
+    if (!experiment->output_dir)
+        pass_other_experiments(folder);
+    const bool takes_it = experiment->resume.continues && !experiment->resume.source;
+    return takes_it ? xl_blame(check_owner(session, folder), experiment, "output_dir") : XL_OK;
 }
 
 xl_status xl_claim_run_folder(const xl_session *session, json_t *identity, const char *source,

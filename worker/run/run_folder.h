@@ -33,6 +33,8 @@ xl_status xl_read_named_run(xl_run_folder *folder);
 // folder that the run branches from, or NULL.
 xl_status xl_claim_run_folder(const xl_session *session, json_t *identity, const char *source,
                               xl_run_folder *folder);
+// The folder that the run would most likely get, with the same refusals. Changes nothing.
+xl_status xl_preview_run_folder(const xl_session *session, json_t *identity, xl_run_folder *folder);
 const char *xl_run_file(const xl_run_folder *folder, const char *name);
 // "running", "stopped", "finished" or "failed".
 xl_status xl_set_run_status(const xl_run_folder *folder, const char *status);

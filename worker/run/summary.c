@@ -5,7 +5,7 @@
 #include "core/describe.h"
 #include "core/log.h"
 
-static void log_layers(const xl_session *session) {
+void xl_log_layers(const xl_session *session) {
     const xl_graph *graph = session->train.graph;
     int64_t name_width = 5;
     for (int i = 0; i < graph->layers.count; i++)
@@ -39,7 +39,7 @@ void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const 
         threads =
             xl_format(session->arena, " x %d thread%s", ranks[0].threads, plural(ranks[0].threads));
     xl_log("Run %s in %s", experiment->name, folder);
-    log_layers(session);
+    xl_log_layers(session);
     xl_log_weights(&session->weights);
     xl_log("%d rank%s%s on %s, %s, %s for each rank", size, plural(size), threads, ranks[0].device,
            json_string_value(json_object_get(trainer, "precision")),

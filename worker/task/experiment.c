@@ -64,6 +64,13 @@ const xl_component xl_trainer_section = {.name = "trainer",
                                          .options = trainer_options,
                                          .settle = settle_trainer};
 
+xl_device_settings xl_settings_of_trainer(const xl_trainer *trainer) {
+    return (xl_device_settings){.share_gpu = trainer->share_gpu,
+                                .tf32 = trainer->precision == XL_PRECISION_TF32,
+                                .reproducible = trainer->reproducible != XL_REPRODUCIBLE_NONE,
+                                .any_ranks = trainer->reproducible == XL_REPRODUCIBLE_ANY_RANKS};
+}
+
 static const xl_option experiment_options[] = {
     XL_PLUGINS(xl_experiment, plugins, "Shared libraries that register more components"),
     XL_TEXT(xl_experiment, name, "Names the folder under runs/; the file's stem if left out",

@@ -60,5 +60,7 @@ typedef struct {
 
 extern const xl_component xl_experiment_section, xl_trainer_section;
 
+// All but the rank's place on its host.
+xl_device_settings xl_settings_of_trainer(const xl_trainer *trainer);
 xl_status xl_configure_experiment(xl_arena *arena, const xl_node *config,
                                   const xl_experiment **experiment);

@@ -78,7 +78,7 @@ static xl_status score(xl_run *run, bool announced, json_t *figures) {
         XL_TRY(xl_record_evaluation(run->recorder, figures));
         run->validated_step = run->step;
         if (announced) {
-            xl_schedule_validated(run->session->schedule, figures);
+            xl_schedule_validated(run->session->schedule, run->step, figures);
             XL_TRY(xl_announce_validation(run, figures));
         }
     }

@@ -161,14 +161,9 @@ xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weight
     return XL_OK;
 }
 
-static xl_status check_memory(const xl_session *session) {
-    xl_device *device = session->device;
-    const xl_heap *heap = session->variables->heap;
-    double available = 0;
-    XL_TRY(device->backend->available_memory(device, &available));
-    available /= device->settings.sharers;
-    const double needed = xl_heap_bytes(heap, device->backend);
-    const double activations = (double)heap->scratch->bytes;
+xl_status xl_check_memory_fits(const xl_session *session, double needed, double available) {
+    const xl_device *device = session->device;
+    const double activations = (double)session->variables->heap->scratch->bytes;
     if (needed <= available)
         return XL_OK;
     return xl_fail_option(session->experiment->model, NULL,
@@ -179,6 +174,14 @@ static xl_status check_memory(const xl_session *session) {
                           needed - activations < available
                               ? "set a smaller trainer.micro_batch_size, or use precision bf16"
                               : "use a smaller model or dataset, or a device with more memory");
+}
+
+static xl_status check_memory(const xl_session *session) {
+    xl_device *device = session->device;
+    double available = 0;
+    XL_TRY(device->backend->available_memory(device, &available));
+    return xl_check_memory_fits(session, xl_heap_bytes(session->variables->heap, device->backend),
+                                available / device->settings.sharers);
 }
 
 static xl_status place_on_device(xl_session *session) {

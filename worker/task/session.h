@@ -50,6 +50,8 @@ xl_status xl_settle_variables(xl_session *session, const xl_weights *weights);
 // For a graph that does not train.
 xl_step *xl_add_step(xl_session *session, xl_graph *graph, xl_step_shape shape);
 
+// Both are bytes for each rank.
+xl_status xl_check_memory_fits(const xl_session *session, double needed, double available);
 // Collective. Takes the memory, sets the initial weights and connects the ranks.
 xl_status xl_load_session(xl_session *session);
 // The same for a rank that works by itself.

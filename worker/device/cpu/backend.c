@@ -90,8 +90,8 @@ static xl_status prepare(xl_device *device, xl_program *program, xl_executable *
     XL_TRY(xl_prepare_routines(program, plan_routine, &self->library));
     if (self->library.workspace_bytes == earlier_bytes)
         return XL_OK;
-    return xl_allocate_pages(device->arena, self->library.workspace_bytes, "oneDNN's workspace",
-                             &self->library.workspace);
+    return device->backend->allocate(device, XL_DEVICE_MEMORY, self->library.workspace_bytes, NULL,
+                                     &self->library.workspace);
 }
 
 static xl_status issue(void *context, const xl_call *call, const xl_pass *pass) {

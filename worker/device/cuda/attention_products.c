@@ -18,7 +18,12 @@ static xl_status plan_product(xl_cuda_device *device, xl_dtype dtype, xl_product
     return xl_plan_product(device, request, plan);
 }
 
-enum { PIECE_ELEMENTS = 1 << 24, MAX_MATRICES = 1 << 15, PADDING = 8, ALIGNMENT = 256 };
+enum {
+    PIECE_ELEMENTS = XL_CUDA_ATTENTION_PIECE,
+    MAX_MATRICES = 1 << 15,
+    PADDING = 8,
+    ALIGNMENT = 256
+};
 
 struct xl_attention_products {
     int64_t all_matrices, all_rows; // the rows are those of one matrix

@@ -1,7 +1,7 @@
 // Descriptors, engine choice and execution in cuDNN's graph API.
 #include "worker/device/cuda/cudnn_plan.h"
 
-static const int64_t workspace_limit = (int64_t)1 << 30;
+static const int64_t workspace_limit = XL_CUDA_MAX_WORKSPACE;
 
 static xl_status cudnn_status(cudnnStatus_t status, const char *call) {
     if (status == CUDNN_STATUS_SUCCESS)

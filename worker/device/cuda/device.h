@@ -6,6 +6,7 @@
 
 #include "collectives/cuda_status.h"
 #include "worker/device/backend.h"
+#include "worker/device/cuda_limits.h"
 
 typedef struct {
     xl_device device;

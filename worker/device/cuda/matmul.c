@@ -8,7 +8,7 @@ xl_status xl_cuda_plan_matmul(xl_cuda_device *device, xl_call *call) {
         .dtype = call->dtype,
         .c_dtype = args->c_dtype,
         .epilogue = args->epilogue,
-        .workspace_limit = 32 << 20}; // what NVIDIA recommends from Hopper on
+        .workspace_limit = XL_CUDA_PRODUCT_WORKSPACE};
     return xl_plan_product(device, request, (xl_cublas_plan **)&call->plan);
 }
 

@@ -27,9 +27,9 @@ static void forget(void *resource) {
 
 // The deterministic backward pass keeps its samples' attention matrices in the workspace.
 static int64_t samples_of_a_run(const xl_attention_shape *shape, bool keeps_matrices) {
-    const int64_t limit = (int64_t)1 << 30;
     const int64_t bytes = 2 * shape->heads * shape->query_length * shape->key_length;
-    int64_t samples = keeps_matrices ? xl_min(limit / bytes, shape->batch) : shape->batch;
+    int64_t samples =
+        keeps_matrices ? xl_min(XL_CUDA_MAX_WORKSPACE / bytes, shape->batch) : shape->batch;
     while (samples > 1 && shape->batch % samples)
         samples--;
     return xl_max(samples, 1);
