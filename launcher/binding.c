@@ -111,11 +111,28 @@ static xl_status place_and_bind(xl_arena *arena, const rank_report *reports,
     return XL_OK;
 }
 
-xl_status xl_bind_rank(xl_arena *arena, const xl_gpus *gpus, xl_device_settings *settings) {
+static rank_report report_rank(const xl_gpus *gpus) {
     rank_report mine = {.gpus = *gpus};
     if (sched_getaffinity(0, sizeof mine.allowed, &mine.allowed) != 0)
         memset(&mine.allowed, 0xff, sizeof mine.allowed);
+    return mine;
+}
+
+xl_status xl_bind_rank(xl_arena *arena, const xl_gpus *gpus, xl_device_settings *settings) {
+    const rank_report mine = report_rank(gpus);
     void *reports = NULL;
     XL_TRY(xl_host_gather(arena, &mine, sizeof mine, &reports));
     return xl_world_agree(place_and_bind(arena, reports, settings));
+}
+
+xl_status xl_count_cores(xl_arena *arena, int *cores) {
+    const rank_report mine = report_rank(&(xl_gpus){0});
+    hwloc_topology_t topology = NULL;
+    XL_TRY(load_topology(arena, &topology));
+    xl_rank_view view = {0};
+    view_rank(arena, topology, &mine, &view);
+    xl_placement placement;
+    XL_TRY(xl_place_ranks(arena, topology, &view, 1, false, &placement));
+    *cores = (int)fmax(1, fmin(placement.threads, xl_processor_quota()));
+    return XL_OK;
 }

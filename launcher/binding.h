@@ -10,3 +10,6 @@ void xl_release_default_binding(char *const *argv);
 // Collective. Binds this rank's threads and memory, and fills in the settings' gpu, threads and
 // sharers.
 xl_status xl_bind_rank(xl_arena *arena, const xl_gpus *gpus, xl_device_settings *settings);
+
+// The cores that this process may use, within any quota; at least one.
+xl_status xl_count_cores(xl_arena *arena, int *cores);

@@ -12,6 +12,7 @@ static void list_components(void) {
         "  explaunch check CONFIG [--ranks N]                find problems, and estimate memory\n"
         "  explaunch config CONFIG [key=value ...]           print the resolved config\n"
         "  explaunch space CONFIG [key=value ...]            list the open hyperparameters\n"
+        "  explaunch sweep CONFIG [key=value ...]            search them\n"
         "  explaunch eval RUN [--split val|test]             print the metrics as JSON\n"
         "  explaunch predict RUN FILE ... [--output FILE]    run the model on .npy files\n"
         "  explaunch generate RUN --prompt TEXT              continue a text\n"

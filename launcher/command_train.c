@@ -1,6 +1,7 @@
 // `explaunch CONFIG`.
 #include "collectives/world.h"
 #include "launcher/share_config.h"
+#include "worker/task/dev_run.h"
 #include "worker/task/train.h"
 
 // A word that is no file, followed by one that is no override, was meant as a command.
@@ -14,13 +15,19 @@ static xl_status check_not_a_command(char *const *arguments) {
     return XL_OK;
 }
 
+xl_status xl_launch_experiment(const xl_invocation *invocation, const xl_experiment *experiment) {
+    xl_device *device = NULL;
+    XL_TRY(xl_open_device(invocation, experiment->trainer, true, NULL, &device));
+    xl_log_config(invocation->arena, experiment);
+    if (experiment->trainer->fast_dev_run)
+        return xl_dev_run(experiment, device);
+    return xl_train(experiment, device, invocation->started);
+}
+
 xl_status xl_command_train(const xl_invocation *invocation) {
     const xl_experiment *experiment = NULL;
-    xl_device *device = NULL;
     XL_TRY(
         xl_world_agree(xl_world()->rank == 0 ? check_not_a_command(invocation->arguments) : XL_OK));
     XL_TRY(xl_share_experiment(invocation, &experiment));
-    XL_TRY(xl_open_device(invocation, experiment->trainer, true, NULL, &device));
-    xl_log_config(invocation->arena, experiment);
-    return xl_train(experiment, device, invocation->started);
+    return xl_launch_experiment(invocation, experiment);
 }

@@ -15,6 +15,7 @@ xl_status xl_command_train(const xl_invocation *invocation);
 xl_status xl_command_check(const xl_invocation *invocation);
 xl_status xl_command_config(const xl_invocation *invocation);
 xl_status xl_command_space(const xl_invocation *invocation);
+xl_status xl_command_sweep(const xl_invocation *invocation);
 xl_status xl_command_help(const xl_invocation *invocation);
 xl_status xl_command_eval(const xl_invocation *invocation);
 xl_status xl_command_predict(const xl_invocation *invocation);
@@ -30,3 +31,8 @@ xl_status xl_share_experiment(const xl_invocation *invocation, const xl_experime
 // `results`, that stream becomes the only way to standard output.
 xl_status xl_open_device(const xl_invocation *invocation, const xl_trainer *trainer,
                          bool uses_all_ranks, FILE **results, xl_device **device);
+// Another device in the place of `placed`, owned by `arena`, with that trainer's settings.
+xl_status xl_reopen_device(xl_arena *arena, const xl_trainer *trainer, const xl_device *placed,
+                           xl_device **device);
+// Opens the device and trains, or does a fast_dev_run.
+xl_status xl_launch_experiment(const xl_invocation *invocation, const xl_experiment *experiment);

@@ -105,3 +105,12 @@ xl_status xl_open_device(const xl_invocation *invocation, const xl_trainer *trai
     XL_TRY(xl_bind_rank(arena, &gpus, &settings));
     return xl_world_agree(backend->open(arena, &settings, device));
 }
+
+xl_status xl_reopen_device(xl_arena *arena, const xl_trainer *trainer, const xl_device *placed,
+                           xl_device **device) {
+    xl_device_settings settings = xl_settings_of_trainer(trainer);
+    settings.gpu = placed->settings.gpu;
+    settings.threads = placed->settings.threads;
+    settings.sharers = placed->settings.sharers;
+    return xl_world_agree(placed->backend->open(arena, &settings, device));
+}

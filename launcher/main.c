@@ -22,6 +22,7 @@ static const struct {
 } commands[] = {{"config", xl_command_config, true},
                 {"check", xl_command_check, true},
                 {"space", xl_command_space},
+                {"sweep", xl_command_sweep, true},
                 {"eval", xl_command_eval, true},
                 {"predict", xl_command_predict, true},
                 {"generate", xl_command_generate, true},

@@ -1,5 +1,7 @@
 """Configs made of several files, and what the console shows. Parity with Hydra is tested apart."""
 
+import re
+
 import pytest
 import yaml
 from harness import ROOT
@@ -102,6 +104,34 @@ def test_header_of_a_file_saved_on_windows(workspace, encoding):
 def test_header_that_is_not_first_is_pointed_out(workspace):
     write(workspace, "extra/one", "---\n# @package _global_\nseed: 7\n")
     workspace.launch("+extra=one").failed("extra/one.yaml: `# @package` is ignored", "line 1")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("flag", ["debug=true", "trainer.fast_dev_run=true"])
+def test_dev_run_takes_one_batch_of_each_phase_and_writes_nothing(workspace, flag, ranks):
+    real = workspace.train("trainer.max_steps=1", "datamodule.val.batch_size=21")
+    before = sorted(workspace.path.rglob("*")), real.files()
+    forced = ["trainer.accelerator=cuda", "trainer.precision=bf16", "trainer.devices=4"]
+    data = ["datamodule.test=${datamodule.val}", "datamodule.val.batch_size=21"]
+    for folder in ("null", real.folder):
+        result = workspace.launch(flag, *forced, *data, f"output_dir={folder}", ranks=ranks)
+        assert re.search(rf"{ranks} rank.* on CPU.*fp32", result.succeeded().stdout)
+        losses = re.search(r"^  loss +(.*)", result.stdout, re.MULTILINE)[1].split()
+        expected = [real.column(f"{phase}/loss")[0] for phase in ("train", "val", "val")]
+        assert list(map(float, losses)) == pytest.approx(expected, rel=1e-4)
+    assert (sorted(workspace.path.rglob("*")), real.files()) == before
+
+
+def test_debug_turns_off_loader_threads_and_pinned_memory(workspace):
+    eager = ["datamodule.train.num_workers=4", "datamodule.train.pin_memory=true"]
+    loader = resolve(workspace, "debug=true", *eager)["datamodule"]["train"]
+    assert (loader["num_workers"], loader["pin_memory"]) == (0, False)
+
+
+def test_ignore_warnings(workspace):
+    sweep = ["sweep", "config.yaml", "seed=choice(1,2)", "sweep={method: grid, trials: 1}"]
+    assert "explaunch: warning: " in workspace.run(*sweep).succeeded().stderr
+    assert workspace.run(*sweep, "ignore_warnings=true").succeeded().stderr == ""
 
 
 def test_print_config_prints_once_before_training(workspace):

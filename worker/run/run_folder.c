@@ -48,7 +48,7 @@ static void close_lock(void *descriptor) {
 }
 
 // The kernel drops the lock when the job dies. A file system without locks goes unguarded.
-static xl_status lock(const xl_run_folder *folder) {
+xl_status xl_lock_folder(const xl_run_folder *folder) {
     const int file = open(xl_run_file(folder, ".lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (file < 0)
         return xl_fail_errno(XL_BAD_INPUT, "cannot write to %s", folder->path);
@@ -125,7 +125,7 @@ static const char *sibling_prefix(const xl_run_folder *folder) {
 }
 
 // Makes PATH-2, PATH-3 or the first such folder that does not exist.
-static xl_status create_sibling(xl_run_folder *folder) {
+xl_status xl_create_sibling_folder(xl_run_folder *folder) {
     const char *prefix = sibling_prefix(folder);
     for (int number = 2;; number++) {
         folder->path = xl_format(folder->arena, "%s%d", prefix, number);
@@ -169,11 +169,11 @@ static xl_status claim(const xl_session *session, const char *source, xl_run_fol
         pass_other_experiments(folder);
     XL_TRY(xl_make_folders(folder->path));
     if (!experiment->resume.continues && first_run_file(folder))
-        XL_TRY(create_sibling(folder));
+        XL_TRY(xl_create_sibling_folder(folder));
     XL_TRY(check_owner(session, folder));
     if (folder->finished)
         return XL_OK;
-    XL_TRY(lock(folder));
+    XL_TRY(xl_lock_folder(folder));
     return check_owner(session, folder); // another job may have come and gone before the lock
 }
 

@@ -35,6 +35,9 @@ xl_status xl_claim_run_folder(const xl_session *session, json_t *identity, const
                               xl_run_folder *folder);
 // The folder that the run would most likely get, with the same refusals. Changes nothing.
 xl_status xl_preview_run_folder(const xl_session *session, json_t *identity, xl_run_folder *folder);
+// Two steps of a claim, which need only the folder's arena and path.
+xl_status xl_create_sibling_folder(xl_run_folder *folder);
+xl_status xl_lock_folder(const xl_run_folder *folder);
 const char *xl_run_file(const xl_run_folder *folder, const char *name);
 // "running", "stopped", "finished" or "failed".
 xl_status xl_set_run_status(const xl_run_folder *folder, const char *status);

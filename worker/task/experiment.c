@@ -3,6 +3,7 @@
 
 #include "core/duration.h"
 #include "worker/model/layer.h"
+#include "worker/task/dev_run.h"
 #include "worker/task/task.h"
 
 const xl_kind xl_task_kind = {"task"};
@@ -47,6 +48,10 @@ static const xl_option trainer_options[] = {
                .range = XL_POSITIVE, .fallback = "2", .neutral = true),
     XL_NUMBER(xl_trainer, timeout, "Seconds without progress before a rank counts as stuck",
               .range = "[1, inf)", .fallback = "600", .neutral = true),
+    XL_FLAG(
+        xl_trainer, fast_dev_run,
+        "Runs one batch of each phase on the CPU in fp32, with no loader threads; saves nothing",
+        .fallback = "false", .neutral = true),
     {0},
 };
 
@@ -103,6 +108,8 @@ static const xl_option experiment_options[] = {
     XL_TEXTS(xl_experiment, record_env,
              "Environment variables that are no secrets, whose values may be saved and shown",
              .neutral = true),
+    XL_FLAG(xl_experiment, debug, "Turns on trainer.fast_dev_run", .fallback = "false",
+            .neutral = true),
     XL_CHOICE(xl_experiment, logging, "The least that the console shows",
               .words = XL_WORDS("debug", "info", "warning warn", "error critical"),
               .fallback = "info", .neutral = true),
@@ -127,6 +134,7 @@ static xl_status settle_experiment(void *section, xl_arena *arena) {
     if (strchr(self->name, '/') || self->name[strspn(self->name, ".")] == '\0')
         return xl_fail_option(self, "name", "'%s' cannot name a folder; for a path, use output_dir",
                               self->name);
+    xl_settle_dev_run(self);
     XL_TRY(xl_check_optimizer(self->optimizer));
     return self->lr_scheduler ? xl_settle_interval(self->lr_scheduler) : XL_OK;
 }

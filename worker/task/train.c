@@ -55,18 +55,20 @@ static void close_run(const xl_run *run, xl_status status) {
         xl_set_error("%s", cause);
 }
 
-xl_status xl_train_until(const xl_experiment *experiment, xl_device *device, double started,
-                         int64_t pause_at) {
+xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, double started,
+                        int64_t parts) {
     xl_run *run = XL_NEW(device->arena, xl_run);
     *run = (xl_run){.session = XL_NEW(device->arena, xl_session),
                     .started = started,
-                    .pause_at = pause_at,
+                    .pause_at = INT64_MAX,
                     .validated_step = XL_NO_STEP,
                     .has_unsaved_work = true};
     json_t *identity = NULL;
     xl_checkpoint source;
     XL_TRY(xl_world_agree(check_weights_stay(device->arena, experiment)));
     XL_TRY(xl_world_agree(xl_compile_session(experiment, device, run->session)));
+    if (parts > 1)
+        run->pause_at = (run->session->length.steps + parts - 1) / parts;
     XL_TRY(xl_world_agree(xl_compile_test(run->session)));
     XL_TRY(xl_identify_run(run->session, &identity));
     XL_TRY(xl_find_branch(run->session, identity, &source));
@@ -78,5 +80,5 @@ xl_status xl_train_until(const xl_experiment *experiment, xl_device *device, dou
 }
 
 xl_status xl_train(const xl_experiment *experiment, xl_device *device, double started) {
-    return xl_train_until(experiment, device, started, INT64_MAX);
+    return xl_train_part(experiment, device, started, 1);
 }

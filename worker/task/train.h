@@ -6,6 +6,7 @@
 // Collective. `started` is the launch, by xl_seconds. Gives XL_STOPPED if it ends early with a
 // checkpoint, on request.
 xl_status xl_train(const xl_experiment *experiment, xl_device *device, double started);
-// The same, but once the run has taken `pause_at` steps it saves, validates and gives XL_OK.
-xl_status xl_train_until(const xl_experiment *experiment, xl_device *device, double started,
-                         int64_t pause_at);
+// The same, but after the first of that many `parts` of its steps it saves, validates and gives
+// XL_OK.
+xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, double started,
+                        int64_t parts);
