@@ -97,6 +97,23 @@ def test_the_validation_period_identifies_a_plateau_run(workspace):
         assert len(workspace.run_folders()) == runs
 
 
+def test_lists_may_leave_out_an_empty_first_group(workspace):
+    groups = "optimizer.params=[{params: '0.*', name: body}, {params: '2.*', name: head}]"
+    cycle = "max_lr: [%s0.02, 0.2], max_momentum: [%s0.5, 0.9], base_momentum: 0.1"
+    short, full = (
+        workspace.train(groups, scheduler("OneCycleLR", cycle % (first, first)))
+        for first in ("", "0, ")
+    )
+    assert max(short.column("train/lr/body")) == pytest.approx(0.02)
+    assert max(short.column("train/lr/head")) == pytest.approx(0.2)
+    assert short.files()["model.safetensors"] == full.files()["model.safetensors"]
+
+
+def test_momentum_cannot_cycle_without_one(workspace):
+    cycle = scheduler("OneCycleLR", "max_lr: 0.1")
+    workspace.launch("optimizer=Adagrad", cycle).failed("cycle_momentum", "set this to false")
+
+
 def test_a_nested_sequence_equals_the_flat_one(workspace):
     settle = "{_target_: SWALR, swa_lr: 0.02}"
     inner = (

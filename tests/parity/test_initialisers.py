@@ -83,6 +83,7 @@ def check(name: str, options: dict[str, Any], ours: Tensor) -> None:
         check_sparse(ours, theirs)
 
 
+@pytest.mark.filterwarnings("ignore:mean is more than 2 std")
 def test_values(device: list[str], tmp_path: Path) -> None:
     kernel = {"_target_": "Conv2d", "kernel_size": [3, 2], "padding": "same"}
     layers: list[Any] = [{**kernel, "out_channels": 148}]

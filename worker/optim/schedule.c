@@ -17,7 +17,8 @@ struct part {
     int64_t length;     // to its next milestone, or the end of the run
     bool open_ended;    // no milestone sets that length
     bool chained;
-    double *base_rates; // for each group
+    bool skips_first_group; // its lists leave out that empty one
+    double *base_rates;     // for each group
     part *parts;
 };
 
@@ -48,6 +49,10 @@ static bool has_closed_form(const part *self) {
     return self->type->rate || self->type->set;
 }
 
+static int place_in_lists(const part *leaf, int group) {
+    return group - (leaf->skips_first_group && group > 0);
+}
+
 static void run_part(const part *self, xl_schedule_point *at);
 
 static void run_sequence(const part *self, xl_schedule_point *at) {
@@ -72,7 +77,9 @@ static void run_chain(const part *self, xl_schedule_point *at) {
 
 static void run_part(const part *self, xl_schedule_point *at) {
     const xl_scheduler_type *type = self->type;
-    at->base_rate = self->base_rates[at->group];
+    const int group = at->group;
+    at->group = place_in_lists(self, group);
+    at->base_rate = self->base_rates[group];
     at->length = self->length;
     if (type == &xl_sequential_rate)
         run_sequence(self, at);
@@ -84,6 +91,7 @@ static void run_part(const part *self, xl_schedule_point *at) {
         type->set(self->scheduler, at);
     else
         at->rate = type->rate(self->scheduler, at->base_rate, at->done, at->length);
+    at->group = group;
 }
 
 static void run_groups(xl_schedule *self, int64_t done) {
@@ -104,7 +112,8 @@ static bool reduce(xl_schedule *self, const watcher *by) {
     bool fell = false;
     for (int group = 0; group < self->now.count; group++) {
         const double rate = self->now.items[group].rate;
-        self->now.items[group].rate = xl_reduced_rate(&by->plateau, group, rate);
+        self->now.items[group].rate =
+            xl_reduced_rate(&by->plateau, place_in_lists(by->part, group), rate);
         fell |= self->now.items[group].rate != rate;
     }
     return fell;
@@ -197,13 +206,14 @@ static void leave_marks(xl_schedule *self, const part *leaf, double *initial_rat
     for (int group = 0; group < self->first.count; group++) {
         xl_setting *setting = &self->first.items[group];
         if (leaf->type->base_rate)
-            initial_rates[group] =
-                leaf->type->base_rate(leaf->scheduler, group, initial_rates[group]);
+            initial_rates[group] = leaf->type->base_rate(
+                leaf->scheduler, place_in_lists(leaf, group), initial_rates[group]);
         else if (isnan(initial_rates[group]))
             initial_rates[group] = setting->rate;
         if (leaf->type->first_momentum && xl_cycles_momentum(leaf->scheduler) &&
             !isnan(setting->momentum))
-            setting->momentum = leaf->type->first_momentum(leaf->scheduler, group);
+            setting->momentum =
+                leaf->type->first_momentum(leaf->scheduler, place_in_lists(leaf, group));
     }
 }
 
@@ -216,7 +226,11 @@ static void take_base_rates(const xl_schedule *self, part *taker, const double *
 
 static xl_status open_leaf(xl_schedule *self, part *leaf, double *initial_rates) {
     const xl_scheduler_type *type = leaf->type;
-    XL_TRY(xl_check_group_options(leaf->scheduler, self->first.count));
+    const xl_settings groups = self->first;
+    leaf->skips_first_group =
+        groups.first_is_empty && xl_check_group_options(leaf->scheduler, groups.count - 1) == XL_OK;
+    if (!leaf->skips_first_group)
+        XL_TRY(xl_check_group_options(leaf->scheduler, groups.count));
     XL_TRY(xl_check_held_schedulers(&leaf->scheduler->object));
     const int64_t reach = xl_min(leaf->end, self->root.length) - leaf->start;
     if (type->check_reach && reach > 0)
@@ -290,11 +304,9 @@ static xl_status check_momentum(const xl_scheduler *scheduler, xl_settings group
 xl_status xl_open_schedule(xl_arena *arena, const xl_scheduler *scheduler, xl_run_length length,
                            xl_settings groups, xl_host_states *states, xl_schedule **schedule) {
     xl_schedule *self = *schedule = XL_NEW(arena, xl_schedule);
-    const size_t bytes = groups.count * sizeof(xl_setting);
-    *self = (xl_schedule){.arena = arena,
-                          .follows_length_from = INT64_MAX,
-                          .first = {xl_duplicate(arena, groups.items, bytes), groups.count},
-                          .now = {xl_duplicate(arena, groups.items, bytes), groups.count}};
+    *self = (xl_schedule){arena, groups, groups, .follows_length_from = INT64_MAX};
+    self->first.items = xl_duplicate(arena, groups.items, groups.count * sizeof(xl_setting));
+    self->now.items = xl_duplicate(arena, groups.items, groups.count * sizeof(xl_setting));
     if (!scheduler)
         return XL_OK;
     XL_TRY(check_momentum(scheduler, groups));

@@ -12,7 +12,12 @@ typedef struct {
     double rate;
     double momentum; // or the first beta; NaN for an optimizer that has neither
 } xl_setting;
-typedef XL_LIST(xl_setting) xl_settings;
+
+typedef struct {
+    xl_setting *items;
+    int count;
+    bool first_is_empty; // the listed groups take every parameter
+} xl_settings;
 
 typedef struct xl_schedule xl_schedule;
 

@@ -31,10 +31,11 @@ xl_status xl_check_group_options(const xl_scheduler *scheduler, int groups) {
         if (option->type == &xl_objects_option && option->kind == &xl_rate_function_kind)
             count = ((const xl_objects *)field)->count;
         if (count > 1 && count != groups)
-            return xl_fail_option(scheduler, option->name,
-                                  "has %d values, but the optimizer has %d parameter group%s: give "
-                                  "one value, or one for each",
-                                  count, groups, groups == 1 ? "" : "s");
+            return xl_fail_option(
+                scheduler, option->name,
+                "has %d values, but the optimizer has %d parameter group%s: give "
+                "one value, or one for each: the optimizer's own, then those of its `params`",
+                count, groups, groups == 1 ? "" : "s");
     }
     return XL_OK;
 }

@@ -109,6 +109,7 @@ xl_status xl_plan_updater(const xl_optimizer *optimizer, const xl_scheduler *sch
     for (int i = variables->all.count - 1; i >= 0; i--)
         if (xl_is_trained(variables->all.items[i]))
             XL_TRY(add_member(self, variables->all.items[i], graph));
+    self->configured.first_is_empty = self->groups.items[0].tensors == 0;
     return XL_OK;
 }
 

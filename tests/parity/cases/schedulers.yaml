@@ -126,7 +126,7 @@ averaging_options:
 
 plateau_defaults:
   trainer: &validated {max_steps: 200, log_every_n_steps: 1, val_every_n_steps: 3}
-  optimizer: {_target_: SGD, lr: 0.05, momentum: 0.9, maximize: false, weight_decay: 0.05}
+  optimizer: {_target_: SGD, lr: 0.05, momentum: 0.9, weight_decay: 0.05}
   lr_scheduler: ReduceLROnPlateau
 
 plateau_options:
@@ -196,5 +196,39 @@ sequence_with_cycles:
       - {_target_: LinearLR, total_iters: 20}
       - {_target_: OneCycleLR, max_lr: 0.03, div_factor: 5, base_momentum: 0.5, max_momentum: 0.7}
       - CosineAnnealingLR
-      - {_target_: CyclicLR, base_lr: 0.002, max_lr: 0.02, step_size_up: 15, base_momentum: 0.2}
+      - {_target_: CyclicLR, base_lr: 0.002, max_lr: 0.02, step_size_up: 15, base_momentum: 0.5,
+         max_momentum: 0.7}
       - *halves
+
+# A list has the optimizer's own group first.
+groups_in_a_sequence:
+  <<: *long
+  optimizer: &groups
+    _target_: SGD
+    lr: 0.02
+    momentum: 0.5
+    params: [{params: "3.*", lr: 0.005}, {name: bias, ndim: 1, lr: 0.04, momentum: 0}]
+  lr_scheduler:
+    _target_: SequentialLR
+    interval: step
+    milestones: [30, 60, 90, 130, 170]
+    schedulers:
+      - {_target_: LambdaLR, lr_lambda: &tables [*table, &slow {_target_: Piecewise, points: 0, values: 0.97}, *table]}
+      - {_target_: CosineAnnealingLR, eta_min: 0.003}
+      - {_target_: MultiplicativeLR, lr_lambda: [*slow, *slow, *table]}
+      - {_target_: SWALR, swa_lr: [0.01, 0.02, 0.03]}
+      - {_target_: CyclicLR, base_lr: [0.001, 0.002, 0.003], max_lr: [0.03, 0.02, 0.01], step_size_up: 7,
+         base_momentum: [0.1, 0.5, 0.3], max_momentum: [0.6, 0.7, 0.8]}
+      - *halves
+
+groups_in_one_cycle:
+  <<: *long
+  ranks: [2]
+  optimizer: *groups
+  lr_scheduler:
+    {_target_: OneCycleLR, max_lr: [0.01, 0.03, 0.002], base_momentum: [0.1, 0.8, 0.4], max_momentum: [0.6, 0.9, 0.95]}
+
+groups_on_a_plateau:
+  trainer: *validated
+  optimizer: *groups
+  lr_scheduler: {_target_: ReduceLROnPlateau, patience: 3, factor: 0.5, threshold: 0.02, min_lr: [0.004, 0, 0.03]}
