@@ -1,6 +1,7 @@
 """Times explaunch beside stock PyTorch, in turns, and prints Markdown tables."""
 
 import argparse
+import importlib
 import sys
 
 from .contenders import PROGRAM, STYLES, Contender, Trial, count_steps, line_up, measure
@@ -9,10 +10,16 @@ from .process import CommandError
 from .report import Results, format_results
 
 WORKLOADS = ["mlp", "cnn", "resnet18", "resnet50", "gpt-small", "gpt-10m", "gpt2"]
+# `ci/bench SUBJECT ...` calls main(arguments) in the module of that name.
+SUBJECTS = [
+    "sweep",
+]
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="ci/bench", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="ci/bench", description=__doc__, epilog=f"Other subjects: {', '.join(SUBJECTS)}"
+    )
     parser.add_argument(
         "workloads", nargs="*", default=["mlp", "cnn"], help=f"of {', '.join(WORKLOADS)} (mlp cnn)"
     )
@@ -70,6 +77,9 @@ def benchmark(arguments: argparse.Namespace) -> str:
 
 
 try:
-    print(benchmark(parse_arguments()))
+    if len(sys.argv) > 1 and sys.argv[1] in SUBJECTS:
+        importlib.import_module(f"{__package__}.{sys.argv[1]}").main(sys.argv[2:])
+    else:
+        print(benchmark(parse_arguments()))
 except (CommandError, FileNotFoundError) as error:
     sys.exit(f"ci/bench: {error}")
