@@ -15,7 +15,7 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 jansson>=2.13 hwloc>=2.1 libdeflate
-                  libxxhash>=0.8 libpcre2-8 libutf8proc)
+                  libxxhash>=0.8 libpcre2-8 libutf8proc libjpeg spng libexif libarchive)
 # oneDNN's own CMake package demands OpenCL on Debian.
 find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)

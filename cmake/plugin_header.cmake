@@ -10,6 +10,7 @@ set(plugin_headers
     worker/graph/ops/metrics.h worker/model/layer.h worker/model/loss.h
     worker/device/kernels/edges.h worker/device/kernels/pixel_moves.h
     worker/data/transforms/image.h worker/data/transforms/transform.h worker/data/dataset.h
+    worker/data/collate.h
     worker/data/batch.h worker/task/task.h worker/optim/scheduler.h worker/optim/clipper.h
     worker/device/kernels/update.h worker/optim/terms.h worker/optim/optimizer.h
     worker/init/initialiser.h worker/callbacks/callback.h)

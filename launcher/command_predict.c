@@ -16,7 +16,7 @@ static const xl_option options[] = {
 
 const xl_component xl_predict_flags = {
     .name = "predict",
-    .help = "explaunch predict RUN FILE.npy ... [key=value ...] prints a JSON line for each sample",
+    .help = "explaunch predict RUN FILE ... [key=value ...] prints a JSON line for each sample",
     .size = sizeof(flags),
     .options = options};
 

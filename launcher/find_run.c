@@ -51,6 +51,8 @@ static xl_status identify(const xl_experiment *experiment, xl_device *device, js
     train->drop_last = false;
     data->train = train;
     copy->datamodule = data;
+    data->test = NULL;
+    XL_TRY(xl_share_scans(arena, &data->object));
     xl_session session;
     XL_TRY(xl_world_agree(xl_compile_session(copy, device, &session)));
     session.experiment = experiment;

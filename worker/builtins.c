@@ -22,10 +22,15 @@
     X(dataset, fake_data)                 \
     X(dataset, fake_tokens)               \
     X(dataset, fashion_mnist)             \
+    X(dataset, image_folder)              \
     X(dataset, mnist)                     \
     X(dataset, tensor_dataset)            \
     X(dataset, text_dataset)              \
     X(dataset, token_dataset)             \
+    X(dataset, web_dataset)               \
+    X(collator, default_collate)          \
+    X(collator, pad_sequence)             \
+    X(worker_init, default_worker_init)   \
     XL_TRANSFORMS(X)                      \
     X(layer, adaptive_average_pool2d)     \
     X(layer, add_layer)                   \

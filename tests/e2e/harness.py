@@ -180,10 +180,11 @@ class Workspace:
         self, command: Sequence[object], env: Mapping[str, str] | None = None, **options: Any
     ) -> Job:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("OMP_", "SLURM_"))}
+        cache = {"XDG_CACHE_HOME": str(self.path.with_name("cache"))}
         job = Job(
             [str(word) for word in command],
             cwd=self.path,
-            env=inherited | ENVIRONMENT | dict(env or {}),
+            env=inherited | ENVIRONMENT | cache | dict(env or {}),
             **options,
         )
         self.jobs.append(job)

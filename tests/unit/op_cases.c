@@ -29,7 +29,7 @@ static xl_tensor *token_labels(xl_graph *graph, int64_t capacity) {
 
 static xl_tensor *watch_ids(xl_graph *graph, int64_t capacity) {
     static const float ids[4][5] = {{3, 0, 70000, 1, 9}, {8, 8, 2, 5, 1}, {7}, {1, 2, 3, 4, 255}};
-    return xl_op_gather_ids(graph, (xl_array){XL_F32, XL_SHAPE(4, 5), ids}, capacity);
+    return xl_op_gather_ids(graph, (xl_array){XL_F32, XL_SHAPE(4, 5), ids}, NULL, capacity);
 }
 
 // clang-format off

@@ -11,6 +11,7 @@
 #include "worker/check/needs.h"
 #include "worker/check/planner.h"
 #include "worker/check/stand_ins.h"
+#include "worker/data/stream/stream.h"
 #include "worker/run/branch.h"
 #include "worker/run/identity.h"
 #include "worker/run/summary.h"
@@ -96,6 +97,10 @@ static xl_status check_session(checker *self, xl_session *session) {
            xl_count_text(session->length.steps).text, xl_world()->size);
     XL_TRY(note(self, find_folder(self, session, &folder)));
     XL_TRY(note(self, xl_compile_test(session)));
+    const xl_phase *phases[] = {&session->train, &session->val, &session->test};
+    for (int i = 0; i < XL_COUNT_OF(phases) && !self->stand_ins.lost; i++)
+        if (phases[i]->step)
+            XL_TRY(note(self, xl_verify_batches(&phases[i]->batch, &phases[i]->batching)));
     const bool knows_sizes = !(self->stand_ins.lost & XL_LOST_SIZES);
     if (knows_sizes)
         XL_TRY(note(self, xl_check_memory_needs(session, self->settings.memory > 0)));

@@ -5,6 +5,7 @@
 
 #include "collectives/world.h"
 #include "worker/data/scratch.h"
+#include "worker/data/tokens.h"
 
 static const xl_dataset_type *type_of(const xl_dataset *dataset) {
     return (const xl_dataset_type *)dataset->object.component;
@@ -14,10 +15,20 @@ static bool needs_scan(const xl_dataset *dataset) {
     return type_of(dataset)->scan && !dataset->index.data;
 }
 
+// The config may outlive the arena that holds the index.
+static void forget_index(void *dataset) {
+    ((xl_dataset *)dataset)->index = (xl_bytes){0};
+}
+
 static xl_status share_scan(xl_arena *arena, xl_dataset *dataset) {
-    XL_TRY(xl_world_agree(
-        xl_world()->rank == 0 ? type_of(dataset)->scan(dataset, arena, &dataset->index) : XL_OK));
-    return xl_world_broadcast(arena, &dataset->index);
+    xl_arena *own = xl_arena_new();
+    xl_arena_defer(arena, forget_index, dataset);
+    xl_status status = xl_world_agree(
+        xl_world()->rank == 0 ? type_of(dataset)->scan(dataset, own, &dataset->index) : XL_OK);
+    if (status == XL_OK)
+        status = xl_world_broadcast(arena, &dataset->index);
+    xl_arena_free(own);
+    return status;
 }
 
 xl_status xl_share_scans(xl_arena *arena, const xl_object *section) {
@@ -38,8 +49,10 @@ xl_status xl_share_scans(xl_arena *arena, const xl_object *section) {
 
 xl_status xl_open_dataset(const xl_dataset *dataset, xl_arena *arena, const xl_samples *training,
                           xl_samples *samples) {
-    if (needs_scan(dataset))
+    if (needs_scan(dataset)) {
+        xl_arena_defer(arena, forget_index, (void *)dataset);
         XL_TRY(type_of(dataset)->scan(dataset, arena, &((xl_dataset *)dataset)->index));
+    }
     *samples = (xl_samples){.training = training};
     return type_of(dataset)->open(dataset, arena, samples);
 }
@@ -48,7 +61,13 @@ xl_status xl_sample_memory(xl_sample *sample, size_t bytes, void **memory) {
     return xl_take_scratch(sample->scratch, bytes, memory);
 }
 
-static xl_array row_of(const xl_array *array, int64_t index) {
+xl_shape xl_stacked_shape(int64_t count, xl_shape sample) {
+    xl_shape shape = {sample.rank + 1, {count}};
+    memcpy(shape.size + 1, sample.size, sample.rank * sizeof *sample.size);
+    return shape;
+}
+
+xl_array xl_array_row(const xl_array *array, int64_t index) {
     xl_array row = {array->dtype, xl_sample_shape(array->shape)};
     row.data = (const char *)array->data + index * xl_array_bytes(&row);
     return row;
@@ -56,12 +75,14 @@ static xl_array row_of(const xl_array *array, int64_t index) {
 
 xl_status xl_read_sample(const xl_samples *samples, int64_t index, xl_sample *sample) {
     *sample = (xl_sample){.scratch = sample->scratch};
+    if (samples->tokens)
+        return xl_read_window(samples->tokens, index, sample);
     if (samples->reader.read)
         XL_TRY(samples->reader.read(samples->reader.state, index, sample));
     else
-        sample->input = row_of(&samples->inputs, index);
+        sample->input = xl_array_row(&samples->inputs, index);
     if (samples->targets.data)
-        sample->target = row_of(&samples->targets, index);
+        sample->target = xl_array_row(&samples->targets, index);
     return XL_OK;
 }
 
@@ -72,7 +93,26 @@ const char *xl_sample_name(const xl_samples *samples, int64_t index, xl_arena *a
                      samples->inputs_source ? samples->inputs_source : "the inputs");
 }
 
+xl_status xl_name_bad_sample(xl_status status, const xl_samples *samples, int64_t index) {
+    if (status == XL_OK)
+        return XL_OK;
+    xl_arena *arena = xl_arena_new();
+    xl_set_error("%s %s", xl_sample_name(samples, index, arena), xl_error_message());
+    xl_arena_free(arena);
+    return status;
+}
+
+xl_status xl_blame_picture(xl_status status, const xl_samples *samples, int64_t index) {
+    if (status == XL_BAD_INPUT)
+        xl_set_error("%s: replace or remove it; ImageFolder and WebDataset leave such files out "
+                     "with skip_damaged: true",
+                     xl_error_message());
+    return xl_name_bad_sample(status, samples, index);
+}
+
 uint64_t xl_samples_fingerprint(const xl_samples *samples) {
+    if (samples->tokens)
+        return xl_token_fingerprint(samples->tokens);
     const uint64_t inputs = samples->reader.read ? samples->reader.fingerprint
                                                  : xl_array_fingerprint(&samples->inputs, 0);
     return samples->targets.data ? xl_array_fingerprint(&samples->targets, inputs) : inputs;

@@ -73,15 +73,21 @@ typedef struct {
 // For a dataset that holds others. `training` may be NULL.
 xl_status xl_open_dataset(const xl_dataset *dataset, xl_arena *arena, const xl_samples *training,
                           xl_samples *samples);
-// These three serve arrays and readers alike, but not token windows. This one sets `target` too.
+// These three serve arrays and readers alike. This one sets `target` too.
 xl_status xl_read_sample(const xl_samples *samples, int64_t index, xl_sample *sample);
 const char *xl_sample_name(const xl_samples *samples, int64_t index, xl_arena *arena);
 uint64_t xl_samples_fingerprint(const xl_samples *samples);
 
 // Internal:
 
+// These put the sample's name before the message of a failed `status`; the second adds the remedy
+// for a damaged image.
+xl_status xl_name_bad_sample(xl_status status, const xl_samples *samples, int64_t index);
+xl_status xl_blame_picture(xl_status status, const xl_samples *samples, int64_t index);
+
+xl_array xl_array_row(const xl_array *array, int64_t index);
+xl_shape xl_stacked_shape(int64_t count, xl_shape sample);
+
 // Collective. Has rank 0 scan for the datasets anywhere under `section`, which may be NULL. Any
 // other dataset scans for itself when it is opened.
 xl_status xl_share_scans(xl_arena *arena, const xl_object *section);
-
-// Plugin API:

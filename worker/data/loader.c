@@ -6,8 +6,6 @@
 const xl_kind xl_dataset_kind = {"dataset"};
 const xl_kind xl_transform_kind = {"transform"};
 
-#define ON_DEVICE "No effect: batches are gathered on the device"
-
 static const xl_option loader_options[] = {
     XL_OBJECT(xl_loader, dataset, "Where samples come from", .kind = &xl_dataset_kind,
               .required = true),
@@ -17,9 +15,24 @@ static const xl_option loader_options[] = {
             .fallback = "true"),
     XL_FLAG(xl_loader, shuffle, "A new order in each epoch; true for `train` if left out"),
     XL_FLAG(xl_loader, drop_last, "Leaves out a short last batch", .fallback = "false"),
-    XL_INTEGER(xl_loader, num_workers, ON_DEVICE, .range = XL_NOT_NEGATIVE, .neutral = true),
-    XL_INTEGER(xl_loader, prefetch_factor, ON_DEVICE, .range = XL_POSITIVE, .neutral = true),
-    XL_FLAG(xl_loader, pin_memory, ON_DEVICE, .neutral = true),
+    XL_OBJECT(xl_loader, collate_fn, "Brings samples to one shape", .kind = &xl_collator_kind,
+              .fallback = "default_collate"),
+    XL_OBJECT(xl_loader, worker_init_fn, "Runs first in each thread that reads",
+              .kind = &xl_worker_init_kind, .fallback = "default", .neutral = true),
+    XL_INTEGER(xl_loader, num_workers,
+               "Threads that read what streams; one for each of the rank's processors if left out",
+               .range = "[0, 1024]", .neutral = true),
+    XL_INTEGER(xl_loader, prefetch_factor, "Batches that they read ahead, together; 2 if left out",
+               .range = "[1, 1024]", .neutral = true),
+    XL_FLAG(xl_loader, pin_memory, "No effect: what streams to a GPU is always pinned",
+            .neutral = true),
+    XL_FLAG(xl_loader, stream, "Streams even a dataset that would fit on the device",
+            .fallback = "false", .neutral = true),
+    XL_FLAG(xl_loader, scaled_decoding,
+            "Decodes a JPEG at 1/2, 1/4 or 1/8 of its size where a transform shrinks it that much",
+            .fallback = "false"),
+    XL_NUMBER(xl_loader, image_cache_gib, "Memory in which each rank keeps decoded images",
+              .range = "[0, 1048576]", .fallback = "0", .neutral = true),
     {0},
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/data/batching.h"
-#include "worker/data/dataset.h"
+#include "worker/data/collate.h"
 
 typedef struct {
     xl_object object;
@@ -11,6 +11,9 @@ typedef struct {
     bool batch_size_in_total, shuffle, drop_last;
     int64_t num_workers, prefetch_factor;
     bool pin_memory;
+    const xl_object *collate_fn, *worker_init_fn;
+    bool stream, scaled_decoding;
+    double image_cache_gib;
 } xl_loader;
 
 typedef struct {

@@ -91,8 +91,12 @@ static int64_t fortran_index(xl_shape shape, int64_t row_major) {
 
 xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array) {
     xl_bytes file;
-    storage stored = {0};
     XL_TRY(xl_load_file(arena, path, &file));
+    return xl_parse_npy(arena, path, file, array);
+}
+
+xl_status xl_parse_npy(xl_arena *arena, const char *path, xl_bytes file, xl_array *array) {
+    storage stored = {0};
     XL_TRY(parse_header(arena, path, file, array, &stored));
     const size_t width = xl_dtype_bytes(array->dtype);
     if (!stored.big_endian && !stored.fortran_order && (uintptr_t)array->data % width == 0)
@@ -107,6 +111,17 @@ xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array) {
             ((uint8_t *)copy)[i * width + byte] = from[stored.big_endian ? width - 1 - byte : byte];
     }
     array->data = copy;
+    return XL_OK;
+}
+
+xl_status xl_check_channels_first(const char *path, const xl_array *inputs) {
+    const int64_t *size = inputs->shape.size;
+    if (inputs->dtype == XL_U8 && inputs->shape.rank == 4 && size[3] == 3 && size[1] > 4 &&
+        size[2] > 4)
+        return xl_fail(XL_BAD_INPUT,
+                       "%s has shape %s, which looks like [samples, height, width, 3]: images go "
+                       "channels first, so save array.transpose(0, 3, 1, 2)",
+                       path, xl_shape_text(inputs->shape).text);
     return XL_OK;
 }
 

@@ -35,13 +35,7 @@ static xl_status read_inputs(xl_arena *arena, const char *path, xl_array *inputs
     if (inputs->shape.rank < 2)
         return xl_fail(XL_BAD_INPUT, "%s has shape %s: reshape it to [samples, features]", path,
                        xl_shape_text(inputs->shape).text);
-    const int64_t *size = inputs->shape.size;
-    if (inputs->dtype == XL_U8 && inputs->shape.rank == 4 && size[3] == 3 && size[1] > 4 &&
-        size[2] > 4)
-        return xl_fail(XL_BAD_INPUT,
-                       "%s has shape %s, which looks like [samples, height, width, 3]: images go "
-                       "channels first, so save array.transpose(0, 3, 1, 2)",
-                       path, xl_shape_text(inputs->shape).text);
+    XL_TRY(xl_check_channels_first(path, inputs));
     if (inputs->dtype == XL_U8 && inputs->shape.rank > 2) // a row of bytes is counts, not an image
         return XL_OK;
     XL_TRY(xl_array_to_f32(arena, inputs, path));

@@ -1,11 +1,11 @@
 // TokenDataset: windows of nanoGPT's and llm.c's token files, which stay memory-mapped.
 #include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "worker/data/files/match.h"
 #include "worker/data/tokens.h"
 
 typedef struct {
@@ -106,30 +106,11 @@ static xl_status describe_file(token_file *file) {
     return status;
 }
 
-// The leading part of a path that exists is no pattern, even if a folder is called `data[1]`.
-static const char *escape_existing_part(xl_arena *arena, const char *path) {
-    size_t literal = strlen(path);
-    while (literal > 0 && !xl_file_exists(xl_format(arena, "%.*s", (int)literal, path)))
-        do
-            literal--;
-        while (literal > 0 && path[literal] != '/');
-    char *pattern = xl_alloc(arena, 2 * strlen(path) + 1);
-    for (size_t from = 0, to = 0; path[from]; from++) {
-        if (from < literal && strchr("*?[\\", path[from]))
-            pattern[to++] = '\\';
-        pattern[to++] = path[from];
-    }
-    return pattern;
-}
-
 static xl_status list_files(xl_arena *arena, const char *pattern, token_files *files) {
-    glob_t found = {0};
-    const int result = glob(escape_existing_part(arena, pattern), 0, NULL, &found);
-    for (size_t i = 0; result == 0 && i < found.gl_pathc; i++)
-        XL_PUSH(arena, *files, {xl_format(arena, "%s", found.gl_pathv[i])});
-    globfree(&found);
-    if (files->count == 0)
-        return xl_fail(XL_BAD_INPUT, "no file matches %s: correct the path", pattern);
+    xl_texts paths = {0};
+    XL_TRY(xl_match_files(arena, pattern, &paths));
+    for (int i = 0; i < paths.count; i++)
+        XL_PUSH(arena, *files, {paths.items[i]});
     for (int i = 0; i < files->count; i++) {
         token_file *file = &files->items[i];
         XL_TRY(describe_file(file));

@@ -102,11 +102,25 @@ uint64_t xl_token_fingerprint(const xl_token_windows *windows) {
     return hash;
 }
 
+xl_status xl_read_window(const xl_token_windows *windows, int64_t index, xl_sample *sample) {
+    const int64_t length = windows->length;
+    const int64_t first = xl_window_start(windows->runs, windows->shards.count, length, index);
+    float *inputs = NULL;
+    XL_TRY(xl_sample_memory(sample, length * sizeof(float), (void **)&inputs));
+    for (int64_t i = 0; i < length; i++)
+        inputs[i] = (float)xl_token_at(windows->tokens.dtype, windows->tokens.data, first + i);
+    sample->input = (xl_array){XL_F32, XL_SHAPE(length), inputs};
+    sample->target = tokens_from(windows, first + 1, length);
+    return XL_OK;
+}
+
 static xl_tensor *gather(const xl_batch *batch, xl_graph *graph, bool next) {
     const xl_token_windows *windows = batch->samples.tokens;
     const xl_token_source source = {windows->tokens, windows->runs, windows->shards.count,
                                     windows->length};
-    xl_tensor *ids = xl_op_gather_tokens(graph, source, batch->capacity, next);
+    xl_tensor *ids = batch->stream && !next
+                         ? xl_streamed_ids(batch, graph)
+                         : xl_op_gather_tokens(graph, source, batch->capacity, next);
     ids->ids = ids;
     ids->largest_id = windows->largest_id;
     ids->largest_id_in = windows->largest_id_in;

@@ -41,6 +41,8 @@ xl_status xl_cut_windows(const void *dataset, xl_arena *arena, xl_token_windows 
                          xl_samples *samples);
 // Of the tokens and the tokenizer, wherever their files are.
 uint64_t xl_token_fingerprint(const xl_token_windows *windows);
+// For a stream, which stages inputs as floats.
+xl_status xl_read_window(const xl_token_windows *windows, int64_t index, xl_sample *sample);
 
 // Both are XL_I32, [capacity, length]. On spare rows inputs are 0 and labels XL_NO_LABEL.
 xl_status xl_token_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor **inputs);

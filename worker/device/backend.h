@@ -62,6 +62,9 @@ struct xl_backend {
                           const void *constant, void **address);
     // Between host and device memory, either way, after all launched steps. Waits for the copy.
     xl_status (*copy)(xl_device *device, void *destination, const void *source, size_t bytes);
+    // Starts a copy from mailbox to device memory, which runs beside the steps already launched and
+    // ends before the next begins. NULL where the device shares the host's memory.
+    xl_status (*send)(xl_device *device, void *destination, const void *source, size_t bytes);
 
     // Plans a program whose addresses are final. Never waits for another rank.
     xl_status (*prepare)(xl_device *device, xl_program *program, xl_executable **executable);

@@ -4,23 +4,22 @@
 
 #include "worker/graph/graph.h"
 
-// One dataset's inputs, in host memory that outlives the graph.
+// One dataset's inputs or targets, in host memory that outlives the graph, or else `staged`.
 typedef struct {
     xl_array values;       // [samples, ...], XL_U8 or XL_F32
     int64_t channels;      // that `affine` has
     const float *affine;   // [channels, 2]: subtracted from each stored value, then multiplied
     const xl_moves *moves; // of the last two dimensions; may be NULL
     const float *fills;    // [moves, channels], as stored values; NULL for zeros
+    xl_buffer *staged;     // rows that a stream fills; `values` then has no data
 } xl_input_source;
 
 // `moves` may be NULL.
 xl_shape xl_moved_shape(xl_shape shape, const xl_moves *moves);
 
 xl_tensor *xl_op_gather_inputs(xl_graph *graph, xl_input_source source, int64_t capacity);
-// `labels` is XL_I32, [samples, ...].
-xl_tensor *xl_op_gather_labels(xl_graph *graph, xl_array labels, int64_t capacity);
-xl_tensor *xl_op_gather_moved_labels(xl_graph *graph, xl_array labels, const xl_moves *moves,
-                                     int64_t capacity);
+// The values are XL_I32, and have no `affine` or `fills`.
+xl_tensor *xl_op_gather_labels(xl_graph *graph, xl_input_source source, int64_t capacity);
 
 // Plugin API:
 

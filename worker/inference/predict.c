@@ -5,6 +5,8 @@
 #include "core/describe.h"
 #include "core/log.h"
 #include "worker/data/npy.h"
+#include "worker/data/stream/stream.h"
+#include "worker/data/transforms/chain.h"
 #include "worker/graph/ops/host.h"
 #include "worker/inference/new_inputs.h"
 #include "worker/inference/trained_model.h"
@@ -19,37 +21,32 @@ typedef struct {
     const xl_tensor *result;
 } predictor;
 
-// A random crop becomes the central one and a random flip none, so the model gets its usual shape.
-static xl_status remove_chance(const void *self, xl_pipeline *pipeline) {
-    for (int i = 0; i < pipeline->moves.count; i++)
-        for (int axis = 0; axis < 2; axis++) {
-            xl_axis_move *move = &pipeline->moves.items[i].axes[axis];
-            move->first += (int32_t)rint((double)xl_max(move->choices - 1, 0) / 2);
-            move->choices = 0;
-            move->flip_probability = floorf(move->flip_probability);
-        }
-    return XL_OK;
-}
-
-static const xl_dataset *without_chance(xl_arena *arena, const xl_dataset *dataset) {
-    static const xl_transform_type type = {.append = remove_chance};
-    static xl_object last = {&type.component};
-    xl_dataset *copy = xl_duplicate(arena, &(xl_dataset){dataset->object}, sizeof *copy);
-    for (int i = 0; i < dataset->transform.count; i++)
-        XL_PUSH(arena, copy->transform, dataset->transform.items[i]);
-    if (dataset->transform.count)
-        XL_PUSH(arena, copy->transform, &last);
-    return copy;
-}
-
 static const xl_task_type *task_type(const predictor *self) {
     return (const xl_task_type *)self->session.experiment->task->component;
 }
 
+// Without chance, so that a random crop becomes the central one. Padding would hide the last token.
+static const xl_loader *loader_for(const predictor *self) {
+    xl_arena *arena = self->session.arena;
+    xl_loader *loader =
+        xl_duplicate(arena, xl_loader_for_new_inputs(self->session.experiment), sizeof *loader);
+    const xl_dataset dataset = {loader->dataset->object,
+                                xl_without_chance(arena, loader->dataset->transform)};
+    loader->dataset = xl_duplicate(arena, &dataset, sizeof dataset);
+    loader->image_cache_gib = 0;
+    if (task_type(self)->counts_tokens)
+        loader->collate_fn = NULL;
+    return loader;
+}
+
 // A crop may bring other sizes to the model's, and a sequence of tokens may have any length.
-static xl_status check_shape(const predictor *self, const xl_batch *batch) {
+static xl_status plan_inputs(predictor *self, const xl_loader *loader) {
+    xl_phase *phase = &self->session.val;
+    xl_batch *batch = &phase->batch;
     xl_pipeline pipeline;
-    const xl_status status = xl_batch_pipeline(batch, self->session.arena, &pipeline);
+    xl_status status = xl_plan_stream(loader, &phase->batching, self->session.device, batch);
+    if (status == XL_OK)
+        status = xl_batch_pipeline(batch, self->session.arena, &pipeline);
     if (status == XL_OK && (task_type(self)->counts_tokens ||
                             xl_same_shape(pipeline.sample, self->record.transformed)))
         return XL_OK;
@@ -62,7 +59,7 @@ static xl_status check_shape(const predictor *self, const xl_batch *batch) {
 static xl_status compile(predictor *self, const xl_weights *weights) {
     xl_session *session = &self->session;
     const xl_experiment *experiment = session->experiment;
-    const xl_loader *loader = xl_loader_for_new_inputs(experiment);
+    const xl_loader *loader = loader_for(self);
     const int64_t micro = experiment->trainer->micro_batch_size;
     const xl_texts files = self->inputs.files;
     xl_phase *phase = &session->val;
@@ -71,11 +68,12 @@ static xl_status compile(predictor *self, const xl_weights *weights) {
         .batch_size = micro == XL_UNSET ? loader->batch_size : xl_min(micro, loader->batch_size),
         .ranks = 1};
     const xl_step_shape shape = xl_batching_shape(&phase->batching);
-    phase->batch = (xl_batch){
-        without_chance(session->arena, loader->dataset),
-        {.inputs = self->inputs.values, .inputs_source = files.count == 1 ? files.items[0] : NULL},
-        shape.capacity};
-    XL_TRY(check_shape(self, &phase->batch));
+    phase->batch = (xl_batch){loader->dataset,
+                              {.inputs = self->inputs.values,
+                               .inputs_source = files.count == 1 ? files.items[0] : NULL,
+                               .reader = self->inputs.reader},
+                              shape.capacity};
+    XL_TRY(plan_inputs(self, loader));
     phase->graph = xl_graph_new(session->variables, false);
     xl_tensor *output = NULL;
     XL_TRY(xl_build_model(phase->graph, &phase->batch, experiment->model, &output));
@@ -90,9 +88,9 @@ static xl_status output_of(const predictor *self, int64_t sample, xl_array *outp
     const xl_phase *phase = &self->session.val;
     const int64_t row = sample % phase->batching.batch_size;
     if (row == 0) {
-        xl_ticket *ticket = xl_next_ticket(phase->step);
-        xl_assign_batch(&phase->batching, sample / phase->batching.batch_size, ticket->passes,
-                        xl_ticket_samples(phase->step, ticket));
+        XL_TRY(xl_write_batch(&phase->batch, &phase->batching, phase->step,
+                              sample / phase->batching.batch_size,
+                              xl_batches_per_epoch(&phase->batching)));
         XL_TRY(xl_run_step(phase->step));
     }
     const xl_shape shape = xl_sample_shape(self->result->shape);

@@ -43,11 +43,39 @@ static xl_status infer_classes(const xl_trained_model *model) {
                : XL_OK;
 }
 
+static xl_texts classes_kept_with(const xl_trained_model *model) {
+    xl_arena *arena = model->device->arena;
+    xl_safetensors file = {0};
+    if (xl_read_safetensors(arena, model->weights->path, &file) != XL_OK) // a folder, say
+        return (xl_texts){0};
+    const char *names = json_string_value(json_object_get(file.metadata, "classes"));
+    return xl_classes_from_json(arena,
+                                names ? xl_own_json(arena, json_loads(names, 0, NULL)) : NULL);
+}
+
+// Without a run, data that follows training's classes or statistics finds them with the weights,
+// or else in the training data.
+static xl_status recall_training(const xl_trained_model *model, const xl_loader *loader,
+                                 xl_samples *training) {
+    xl_input_record record = model->inputs;
+    if (record.stored.rank == 0) {
+        xl_samples own = {0};
+        XL_TRY(xl_open_samples(loader, model->device->arena, &own));
+        record.classes = classes_kept_with(model);
+        if (own.fitted || (own.reader.read && own.classes.count && !record.classes.count))
+            XL_TRY(xl_expected_inputs(model, &record));
+    }
+    *training = (xl_samples){.classes = record.classes, .fitted = record.fitted};
+    return infer_classes(model);
+}
+
 xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader) {
     xl_session session;
-    XL_TRY(xl_world_agree(infer_classes(model)));
-    XL_TRY(xl_world_agree(
-        xl_compile_evaluation(model->experiment, model->weights, loader, model->device, &session)));
+    xl_samples *training = XL_NEW(model->device->arena, xl_samples);
+    XL_TRY(xl_share_scans(model->device->arena, &loader->object));
+    XL_TRY(xl_world_agree(recall_training(model, loader, training)));
+    XL_TRY(xl_world_agree(xl_compile_evaluation(model->experiment, model->weights, loader, training,
+                                                model->device, &session)));
     XL_TRY(xl_load_session(&session));
     xl_log_weights(&session.weights);
     json_t *figures = xl_own_json(session.arena, json_object());

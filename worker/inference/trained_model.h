@@ -17,7 +17,8 @@ xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader);
 
 // The rest need one rank only.
 
-// Writes a JSON line for each sample of the .npy files or, unless it is NULL, the file `output`.
+// Writes a JSON line for each sample of the .npy or image files or, unless it is NULL, the file
+// `output`.
 xl_status xl_predict(const xl_trained_model *model, xl_texts files, const char *output);
 
 typedef struct {

@@ -70,6 +70,8 @@ xl_status xl_expect_ids(const void *layer, const char *option, int64_t entries, 
                               "%s takes token numbers: put it first, on a token dataset or on "
                               "integer inputs that are not negative and have no transform",
                               ((const xl_object *)layer)->component->name);
+    if (!ids->largest_id_in) // not known yet, so the loader holds each sample to it
+        ids->largest_id = xl_min(ids->largest_id, entries - 1);
     if (ids->largest_id >= entries)
         return xl_fail_option(layer, option,
                               "is %" PRId64 ", but %s holds token %" PRId64

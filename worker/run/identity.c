@@ -9,7 +9,6 @@
 #include "core/describe.h"
 #include "core/disclose.h"
 #include "worker/callbacks/events.h"
-#include "worker/data/tokens.h"
 
 // Files enter by content, never by path, so that a run can be staged anywhere.
 static xl_status add_fingerprint(xl_arena *arena, const void *owner, const char *key, uint64_t mine,
@@ -27,9 +26,7 @@ static xl_status add_fingerprint(xl_arena *arena, const void *owner, const char 
 }
 
 static xl_status add_data(xl_arena *arena, const xl_phase *phase, json_t *identity) {
-    const xl_samples *samples = &phase->batch.samples;
-    const uint64_t fingerprint =
-        samples->tokens ? xl_token_fingerprint(samples->tokens) : xl_samples_fingerprint(samples);
+    const uint64_t fingerprint = xl_samples_fingerprint(&phase->batch.samples);
     return add_fingerprint(arena, phase->batch.dataset, xl_format(arena, "%s data", phase->name),
                            fingerprint, identity);
 }

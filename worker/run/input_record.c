@@ -16,6 +16,20 @@ const char **xl_tokenizer_setting(const xl_loader *loader) {
     return NULL;
 }
 
+json_t *xl_classes_json(xl_texts classes) {
+    json_t *names = json_array();
+    for (int i = 0; i < classes.count; i++)
+        json_array_append_new(names, json_string(classes.items[i]));
+    return names;
+}
+
+xl_texts xl_classes_from_json(xl_arena *arena, const json_t *names) {
+    xl_texts classes = {0};
+    for (size_t i = 0; json_is_string(json_array_get(names, i)); i++)
+        XL_PUSH(arena, classes, json_string_value(json_array_get(names, i)));
+    return classes;
+}
+
 xl_status xl_make_input_record(const xl_session *session, xl_input_record *record) {
     const xl_batch *batch = session->val.step ? &session->val.batch : &session->train.batch;
     xl_pipeline pipeline;
@@ -24,7 +38,8 @@ xl_status xl_make_input_record(const xl_session *session, xl_input_record *recor
                                 .transformed = pipeline.sample,
                                 .is_image = batch->samples.inputs.dtype == XL_U8,
                                 .is_tokens = batch->samples.tokens != NULL,
-                                .classes = session->train.batch.samples.classes};
+                                .classes = session->train.batch.samples.classes,
+                                .fitted = session->train.batch.samples.fitted};
     return XL_OK;
 }
 
@@ -37,14 +52,13 @@ static xl_status write_bytes(FILE *file, const void *contents) {
 xl_status xl_save_input_record(const xl_run_folder *folder, const xl_session *session) {
     xl_input_record record;
     XL_TRY(xl_make_input_record(session, &record));
-    json_t *classes = json_array();
-    for (int i = 0; i < record.classes.count; i++)
-        json_array_append_new(classes, json_string(record.classes.items[i]));
-    json_t *saved =
-        xl_own_json(folder->arena,
-                    json_pack("{so so sb sb so}", "stored_shape", xl_shape_json(record.stored),
-                              "transformed_shape", xl_shape_json(record.transformed), "is_image",
-                              record.is_image, "is_tokens", record.is_tokens, "classes", classes));
+    json_t *saved = xl_own_json(
+        folder->arena, json_pack("{so so sb sb so}", "stored_shape", xl_shape_json(record.stored),
+                                 "transformed_shape", xl_shape_json(record.transformed), "is_image",
+                                 record.is_image, "is_tokens", record.is_tokens, "classes",
+                                 xl_classes_json(record.classes)));
+    if (record.fitted)
+        json_object_set(saved, "fitted", record.fitted);
     const xl_token_windows *tokens = session->train.batch.samples.tokens;
     const xl_tokenizer *tokenizer = tokens ? tokens->tokenizer : NULL;
     if (tokenizer && tokenizer->path) {
@@ -85,9 +99,8 @@ xl_status xl_load_input_record(const xl_run_folder *folder, const xl_experiment 
         xl_elements(record->stored) == 0)
         return xl_fail(XL_BAD_INPUT, "%s is damaged (%s): restore it", path,
                        saved ? "it lacks a sample's shape" : error.text);
-    const json_t *classes = json_object_get(saved, "classes");
-    for (size_t i = 0; i < json_array_size(classes); i++)
-        XL_PUSH(folder->arena, record->classes, json_string_value(json_array_get(classes, i)));
+    record->classes = xl_classes_from_json(folder->arena, json_object_get(saved, "classes"));
+    record->fitted = json_object_get(saved, "fitted");
     const char *original = json_string_value(json_object_get(saved, "tokenizer_copied_from"));
     if (original)
         use_copied_tokenizer(folder, experiment->datamodule, original);

@@ -9,12 +9,17 @@ typedef struct {
     bool is_image;                // stored as 0..255, which stand for 0..1
     bool is_tokens;
     xl_texts classes;
+    json_t *fitted; // to the training data; may be NULL
 } xl_input_record;
 
 // The loader whose samples and transforms new inputs follow: `val` if there is one.
 const xl_loader *xl_loader_for_new_inputs(const xl_experiment *experiment);
 // Where the loader's dataset keeps the name of its tokenizer; NULL if it has no such option.
 const char **xl_tokenizer_setting(const xl_loader *loader);
+
+// A new reference, and the names in one.
+json_t *xl_classes_json(xl_texts classes);
+xl_texts xl_classes_from_json(xl_arena *arena, const json_t *names);
 
 // Of a session that is compiled for training.
 xl_status xl_make_input_record(const xl_session *session, xl_input_record *record);

@@ -3,6 +3,7 @@
 
 #include "core/clock.h"
 #include "worker/callbacks/events.h"
+#include "worker/data/stream/stream.h"
 #include "worker/run/metric_window.h"
 #include "worker/run/metrics_file.h"
 #include "worker/run/progress.h"
@@ -85,7 +86,14 @@ static double speed_of(const xl_recorder *self) {
 static void add_speed(const xl_recorder *self, json_t *row) {
     const xl_session *session = self->run->session;
     json_object_set_new(row, "perf/samples_per_s", json_real(speed_of(self)));
-    const int64_t length = xl_elements_from(session->train.batch.samples.inputs.shape, 1);
+    xl_stream *stream = session->train.batch.stream;
+    const double seconds = self->last_step_ended - self->window_started;
+    if (stream)
+        json_object_set_new(row, "perf/data_wait",
+                            json_real(fmin(xl_take_data_wait(stream) / seconds, 1)));
+    const xl_array *inputs =
+        stream ? &xl_stream_staging(stream)->inputs : &session->train.batch.samples.inputs;
+    const int64_t length = xl_elements_from(inputs->shape, 1);
     if (((const xl_task_type *)session->experiment->task->component)->counts_tokens)
         json_object_set_new(row, "perf/tokens_per_s", json_real(speed_of(self) * (double)length));
 }

@@ -2,13 +2,12 @@
 #include "worker/task/evaluation.h"
 
 #include "core/activity.h"
+#include "worker/data/stream/stream.h"
 #include "worker/run/metric_window.h"
 
-xl_status xl_write_ticket(const xl_phase *phase, int64_t batch, xl_ticket **ticket) {
+xl_status xl_write_ticket(const xl_phase *phase, int64_t batch, int64_t end, xl_ticket **ticket) {
     *ticket = xl_next_ticket(phase->step);
-    xl_assign_batch(&phase->batching, batch, (*ticket)->passes,
-                    xl_ticket_samples(phase->step, *ticket));
-    return XL_OK;
+    return xl_write_batch(&phase->batch, &phase->batching, phase->step, batch, end);
 }
 
 bool xl_must_collect(const xl_step *step, bool all) {
@@ -35,7 +34,7 @@ static xl_status evaluate(xl_metric_window *window, xl_run *run, json_t *figures
         if (run && run->requests.agreed[XL_REQUEST_STOP])
             return collect(window, run, true);
         xl_ticket *ticket = NULL;
-        XL_TRY(xl_write_ticket(phase, batch, &ticket));
+        XL_TRY(xl_write_ticket(phase, batch, batches, &ticket));
         if (run)
             xl_write_requests(run, ticket);
         XL_TRY(xl_launch_step(phase->step));

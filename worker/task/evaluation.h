@@ -3,8 +3,8 @@
 
 #include "worker/task/run.h"
 
-// Writes the batch into the step's next ticket.
-xl_status xl_write_ticket(const xl_phase *phase, int64_t batch, xl_ticket **ticket);
+// Writes the batch into the step's next ticket. A loader may read ahead to just before `end`.
+xl_status xl_write_ticket(const xl_phase *phase, int64_t batch, int64_t end, xl_ticket **ticket);
 // Whether a report must be collected: to leave room for a launch or, with `all`, nothing in flight.
 bool xl_must_collect(const xl_step *step, bool all);
 

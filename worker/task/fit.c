@@ -60,7 +60,7 @@ static xl_status launch_training(xl_run *run) {
     const int64_t step = run->step++;
     xl_set_activity("training", run->step);
     xl_ticket *ticket = NULL;
-    XL_TRY(xl_write_ticket(&session->train, step, &ticket));
+    XL_TRY(xl_write_ticket(&session->train, step, session->length.steps, &ticket));
     xl_write_requests(run, ticket);
     run->has_unsaved_work = true;
     return xl_launch_update(session->updater, session->schedule, step);

@@ -25,12 +25,13 @@ static xl_status settle(void *task, xl_arena *arena) {
     return XL_OK;
 }
 
+// They only make the sums of r2 more precise, so zeros serve for targets that are yet to be read.
 static const float *channel_means(xl_arena *arena, const xl_array *targets, int64_t channels) {
     const int64_t samples = targets->shape.size[0];
     const int64_t plane =
         xl_max(xl_elements_from(targets->shape, 1) / channels, 1); // before any crop
     double *sums = XL_NEW_ARRAY(arena, double, channels);
-    for (int64_t row = 0; row < xl_elements(targets->shape) / plane; row++)
+    for (int64_t row = 0; targets->data && row < xl_elements(targets->shape) / plane; row++)
         for (int64_t i = 0; i < plane; i++)
             sums[row % channels] += (float)xl_array_value(targets, row * plane + i);
     float *means = XL_NEW_ARRAY(arena, float, channels);

@@ -3,6 +3,7 @@
 
 #include "collectives/world.h"
 #include "worker/callbacks/events.h"
+#include "worker/data/stream/stream.h"
 #include "worker/task/any_ranks.h"
 #include "worker/task/task.h"
 #include "worker/weights/freeze.h"
@@ -44,10 +45,9 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
     const bool training = phase == &session->train;
     phase->name = strrchr(loader->object.path, '.') + 1;
     phase->batch.dataset = loader->dataset;
-    phase->batch.samples.training = session->train.graph ? &session->train.batch.samples : NULL;
-    XL_TRY(xl_open_samples(loader, session->arena, &phase->batch.samples));
     if (session->train.graph)
-        XL_TRY(check_like_training(session, loader, phase));
+        phase->batch.samples.training = &session->train.batch.samples;
+    XL_TRY(xl_open_samples(loader, session->arena, &phase->batch.samples));
     phase->batching =
         (xl_batching){.micro_batch_size = xl_max(experiment->trainer->micro_batch_size, 0),
                       .seed = experiment->seed,
@@ -55,6 +55,9 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
                       .ranks = xl_world()->size};
     XL_TRY(xl_plan_batches(loader, &phase->batch.samples, training, &phase->batching));
     phase->batch.capacity = xl_batching_shape(&phase->batching).capacity;
+    XL_TRY(xl_plan_stream(loader, &phase->batching, session->device, &phase->batch));
+    if (session->train.graph)
+        XL_TRY(check_like_training(session, loader, phase));
     phase->graph = xl_graph_new(session->variables, training);
     phase->graph->recomputes = training && experiment->trainer->recompute;
     if (training && experiment->clip_grad)
@@ -153,8 +156,10 @@ xl_status xl_compile_test(xl_session *session) {
 }
 
 xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weights *weights,
-                                const xl_loader *loader, xl_device *device, xl_session *session) {
+                                const xl_loader *loader, const xl_samples *training,
+                                xl_device *device, xl_session *session) {
     *session = xl_open_session(experiment, device);
+    session->val.batch.samples.training = training;
     XL_TRY(build_phase(session, loader, &session->val));
     XL_TRY(xl_settle_variables(session, weights));
     compile_phase(session, &session->val);

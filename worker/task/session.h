@@ -39,9 +39,10 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
                              xl_session *session);
 // Adds the test split, if there is one.
 xl_status xl_compile_test(xl_session *session);
-// Compiles one loader's evaluation alone, which becomes `val`.
+// Compiles one loader's evaluation alone, which becomes `val`. `training` may be NULL.
 xl_status xl_compile_evaluation(const xl_experiment *experiment, const xl_weights *weights,
-                                const xl_loader *loader, xl_device *device, xl_session *session);
+                                const xl_loader *loader, const xl_samples *training,
+                                xl_device *device, xl_session *session);
 
 // For other graphs: open the session, build them all, settle its variables, then compile each.
 xl_session xl_open_session(const xl_experiment *experiment, xl_device *device);

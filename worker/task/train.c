@@ -66,6 +66,7 @@ xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, doub
     json_t *identity = NULL;
     xl_checkpoint source;
     XL_TRY(xl_world_agree(check_weights_stay(device->arena, experiment)));
+    XL_TRY(xl_share_scans(device->arena, &experiment->datamodule->object));
     XL_TRY(xl_world_agree(xl_compile_session(experiment, device, run->session)));
     if (parts > 1)
         run->pause_at = (run->session->length.steps + parts - 1) / parts;

@@ -17,6 +17,7 @@ typedef struct {
     bool on_host; // there is a host part
     bool random;  // in either part
     bool mixes;   // the host part ends with MixUp or CutMix, so targets must become probabilities
+    bool moves_pixels; // the host part does, and so those of a dense target
     // What the host part gives for every sample, or else the input. The tail starts from it.
     xl_dtype dtype;
     xl_shape shape;

@@ -41,6 +41,11 @@ static bool mixes(const xl_object *transform) {
     return xl_role_of(transform)->mix;
 }
 
+static bool moves_pixels(const xl_object *transform) {
+    const xl_transform_role *role = xl_role_of(transform);
+    return role->is_move || role->geometric || role->cut;
+}
+
 bool xl_transform_is_random(const xl_object *transform) {
     return any_within(transform, draws);
 }
@@ -219,6 +224,8 @@ xl_status xl_plan_chain(xl_arena *arena, const void *owner, xl_objects transform
         chain->dtype = self.forms[split].dtype;
         chain->shape = xl_form_shape(&self.forms[split]);
     }
+    for (int i = 0; i < split; i++)
+        chain->moves_pixels |= any_within(self.transforms.items[i], moves_pixels);
     chain->mixes = self.host->mixer;
     chain->on_host = self.host->count || chain->mixes;
     for (int i = 0; i < self.transforms.count && !self.host->without_chance; i++)

@@ -97,6 +97,26 @@ static xl_status copy(xl_device *device, void *destination, const void *source, 
     return XL_OK;
 }
 
+static void destroy_event(void *event) {
+    cudaEventDestroy(event);
+}
+
+// A wait refers to the latest record before it, so one event serves every copy.
+static xl_status send_ahead(xl_device *device, void *destination, const void *source,
+                            size_t bytes) {
+    xl_cuda_device *self = (xl_cuda_device *)device;
+    if (!self->sent) {
+        XL_CUDA(cudaStreamCreateWithFlags(&self->sending, cudaStreamNonBlocking));
+        xl_arena_defer(device->arena, destroy_stream, self->sending);
+        XL_CUDA(cudaEventCreateWithFlags(&self->sent, cudaEventDisableTiming));
+        xl_arena_defer(device->arena, destroy_event, self->sent);
+    }
+    XL_CUDA(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyHostToDevice, self->sending));
+    XL_CUDA(cudaEventRecord(self->sent, self->sending));
+    XL_CUDA(cudaStreamWaitEvent(self->stream, self->sent, 0));
+    return XL_OK;
+}
+
 static void free_on_device(void *address) {
     cudaFree(address);
 }
@@ -136,6 +156,7 @@ const xl_backend xl_cuda_backend = {
     .available_memory = available_memory,
     .allocate = allocate,
     .copy = copy,
+    .send = send_ahead,
     .prepare = xl_cuda_prepare,
     .capture = xl_cuda_capture,
     .launch = xl_cuda_launch_step,

@@ -11,6 +11,8 @@
 typedef struct {
     xl_device device;
     cudaStream_t stream;
+    cudaStream_t sending; // for streamed batches; made with `sent` when the first comes
+    cudaEvent_t sent;
     cublasLtHandle_t cublas; // each library is started by the first plan that needs it
     cudnnHandle_t cudnn;
     size_t workspace_bytes; // the most that any plan asked for

@@ -10,6 +10,10 @@ static xl_buffer *upload(xl_lowering *lowering, const xl_array *array) {
     return xl_heap_constant(lowering->heap, array->data, xl_array_bytes(array));
 }
 
+static xl_buffer *rows_of(xl_lowering *lowering, const xl_input_source *source) {
+    return source->staged ? source->staged : upload(lowering, &source->values);
+}
+
 static bool absorb_transpose(xl_op *op, const xl_op *next) {
     return next->type == &xl_transpose_op &&
            next->output->interleave == ((gather_op *)op)->source.channels &&
@@ -65,7 +69,7 @@ static void gather_inputs(xl_op *op, xl_lowering *lowering) {
         .planes_per_channel = xl_make_divisor(shape.planes / channels), .channels = channels,
         .channels_last = op->output->interleave > 1, .mixes_colours = mixes_colours);
     bind_shape(lowering, &args->shape, origins);
-    xl_bind(lowering, &args->source, upload(lowering, &source->values));
+    xl_bind(lowering, &args->source, rows_of(lowering, source));
     xl_bind(lowering, &args->affine,
             upload(lowering, &(xl_array){XL_F32, XL_SHAPE(channels, 2), source->affine}));
     if (origins)
@@ -81,7 +85,7 @@ static void gather_labels(xl_op *op, xl_lowering *lowering) {
     xl_gather_labels_args *args =
         XL_EMIT(lowering, gather_labels, XL_F32, grid_of(shape), .shape = shape);
     bind_shape(lowering, &args->shape, origins);
-    xl_bind(lowering, &args->source, upload(lowering, &((gather_op *)op)->source.values));
+    xl_bind(lowering, &args->source, rows_of(lowering, &((gather_op *)op)->source));
     xl_bind(lowering, &args->batch, xl_output_buffer(lowering, op, NULL));
 }
 
@@ -110,12 +114,7 @@ xl_tensor *xl_op_gather_inputs(xl_graph *graph, xl_input_source source, int64_t 
     return add_gather(graph, &inputs_op, source, graph->variables->compute_dtype, capacity);
 }
 
-xl_tensor *xl_op_gather_moved_labels(xl_graph *graph, xl_array labels, const xl_moves *moves,
-                                     int64_t capacity) {
-    const xl_input_source source = {.values = labels, .channels = 1, .moves = moves};
+xl_tensor *xl_op_gather_labels(xl_graph *graph, xl_input_source source, int64_t capacity) {
+    source.channels = 1;
     return add_gather(graph, &labels_op, source, XL_I32, capacity);
-}
-
-xl_tensor *xl_op_gather_labels(xl_graph *graph, xl_array labels, int64_t capacity) {
-    return xl_op_gather_moved_labels(graph, labels, NULL, capacity);
 }
