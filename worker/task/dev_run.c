@@ -34,7 +34,7 @@ static xl_status run_first_batch(const xl_session *session, const xl_phase *phas
     xl_set_activity("the fast_dev_run", 1);
     xl_ticket *ticket = NULL;
     const xl_report *report = NULL;
-    XL_TRY(xl_write_ticket(phase, 0, &ticket));
+    XL_TRY(xl_write_ticket(phase, 0, 1, &ticket));
     XL_TRY(trains ? xl_launch_update(session->updater, session->schedule, 0)
                   : xl_launch_step(phase->step));
     XL_TRY(xl_collect_step(phase->step, &report));
