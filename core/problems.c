@@ -11,6 +11,10 @@ void xl_collect_problems(xl_problems *problems) {
     collection = problems;
 }
 
+bool xl_collects_problems(void) {
+    return collection != NULL;
+}
+
 void xl_set_blamed_path(const char *path) {
     snprintf(blamed_path, sizeof blamed_path, "%s", path);
     snprintf(blaming_message, sizeof blaming_message, "%s", xl_error_message());

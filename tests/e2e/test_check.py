@@ -6,6 +6,7 @@ import resource
 from pathlib import Path
 
 import numpy as np
+import pictures
 import pytest
 from harness import ENDLESS, ERROR_PREFIX, Run, wait_until
 from samples import layers, linear, make_split
@@ -90,6 +91,18 @@ def test_data_is_checked_without_a_model(workspace):
 def test_a_shape_error_hides_no_missing_file(workspace):
     (workspace.path / "val_x.npy").unlink()
     assert_problems(check(workspace, "model.layers.0.in_features=7"), "in_features", "val_x.npy")
+
+
+def test_every_bad_image_is_named(workspace):
+    workspace.config.write_text(pictures.CONFIG)
+    paths = pictures.make_folder(workspace.path / "train", each=20)
+    paths[1].write_bytes(paths[1].read_bytes()[:-40])
+    paths[2].write_bytes(b"")
+    paths[-1].write_text("<html>")
+    assert_problems(check(workspace, "seed=x"), "seed", *(str(paths[i]) for i in (1, 2, -1)))
+    for path in paths[1:]:
+        path.write_bytes(b"")
+    assert "has 9 more bad samples" in check(workspace).stderr
 
 
 def test_ranks(workspace):

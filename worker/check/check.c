@@ -92,13 +92,14 @@ static xl_status check_session(checker *self, xl_session *session) {
     xl_run_folder folder = {0};
     xl_log_layers(session);
     xl_log_weights(&session->weights);
+    xl_log_groups(session->updater);
     xl_log("%s samples in batches of %s, for %s steps. Ranks: %d",
            xl_count_text(batching->samples).text, xl_count_text(batching->batch_size).text,
            xl_count_text(session->length.steps).text, xl_world()->size);
     XL_TRY(note(self, find_folder(self, session, &folder)));
     XL_TRY(note(self, xl_compile_test(session)));
     const xl_phase *phases[] = {&session->train, &session->val, &session->test};
-    for (int i = 0; i < XL_COUNT_OF(phases) && !self->stand_ins.lost; i++)
+    for (int i = 0; i < XL_COUNT_OF(phases); i++)
         if (phases[i]->step)
             XL_TRY(note(self, xl_verify_batches(&phases[i]->batch, &phases[i]->batching)));
     const bool knows_sizes = !(self->stand_ins.lost & XL_LOST_SIZES);

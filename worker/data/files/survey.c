@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "core/log.h"
+#include "core/problems.h"
 #include "core/safetensors.h"
 #include "worker/data/files/parallel.h"
 #include "worker/data/images/picture.h"
@@ -158,6 +159,8 @@ static json_t *make_note(const survey *self, int64_t listed) {
 }
 
 static xl_status run_survey(survey *self, xl_arena *arena, uint64_t stamp) {
+    if (xl_collects_problems() && !self->skip_damaged)
+        return hash_contents(self); // every bad file is named later, and not only the first
     const int64_t listed = self->catalogue->header->samples;
     const char *folder = folder_of_notes(arena);
     const uint64_t key[] = {hash_text(XL_VERSION, hash_listing(self->catalogue)), stamp,

@@ -5,6 +5,7 @@
 #include "core/clock.h"
 #include "core/log.h"
 #include "core/memory.h"
+#include "core/problems.h"
 
 static xl_status send_to_device(const xl_stream *stream, xl_staged_batch staged, int64_t to_row) {
     for (int i = 0; i < stream->columns.count && staged.rows > 0; i++) {
@@ -55,15 +56,33 @@ double xl_take_data_wait(xl_stream *stream) {
     return waited;
 }
 
+static xl_status read_each(xl_stream *stream, const xl_batching *in_order) {
+    enum { MOST_NAMED = 50 };
+    xl_status postponed = XL_OK;
+    int64_t bad = 0;
+    for (int64_t i = 0; i < in_order->samples; i++) {
+        const xl_status status =
+            xl_take_batch(stream, in_order, i, in_order->samples, &(xl_staged_batch){0});
+        if (status != XL_OK && ++bad <= MOST_NAMED)
+            XL_TRY(xl_postpone(status, &postponed));
+    }
+    if (bad <= MOST_NAMED)
+        return XL_OK;
+    return xl_fail_option(stream->loader, "dataset", "has %s more bad samples than those named",
+                          xl_count_text(bad - MOST_NAMED).text);
+}
+
 xl_status xl_verify_batches(const xl_batch *batch, const xl_batching *batching) {
     xl_stream *stream = stream_of(batch);
     if (!stream || !stream->samples.reader.read)
         return XL_OK;
     const xl_batching in_order = {.samples = stream->samples.inputs.shape.size[0],
-                                  .batch_size = stream->shape.capacity,
+                                  .batch_size = 1, // so that no bad sample hides another
                                   .seed = batching->seed,
                                   .ranks = 1};
     stream->shape = xl_batching_shape(&in_order);
+    stream->ahead = 4 * stream->workers;
+    stream->slots = stream->ahead + 1;
     stream->decodes_whole = true;
     stream->cache = NULL;
     for (int i = 0; i < stream->columns.count; i++) {
@@ -74,8 +93,5 @@ xl_status xl_verify_batches(const xl_batch *batch, const xl_batching *batching) 
     }
     xl_log("Reading the %s samples of %s", xl_count_text(in_order.samples).text,
            stream->loader->object.path);
-    const int64_t end = xl_batches_per_epoch(&in_order);
-    for (int64_t number = 0; number < end; number++)
-        XL_TRY(xl_take_batch(stream, &in_order, number, end, &(xl_staged_batch){0}));
-    return XL_OK;
+    return read_each(stream, &in_order);
 }

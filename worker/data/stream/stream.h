@@ -18,8 +18,8 @@ xl_status xl_write_batch(const xl_batch *batch, const xl_batching *batching, xl_
                          int64_t number, int64_t end);
 // The seconds that this has waited since the previous call.
 double xl_take_data_wait(xl_stream *stream);
-// Reads all samples once, if they stream, and fails at the first bad one. It takes the place of
-// running the step, and needs no device memory.
+// Reads all samples once, if they stream, and postpones a failure for each bad one (see
+// problems.h). It takes the place of running the step, and needs no device memory.
 xl_status xl_verify_batches(const xl_batch *batch, const xl_batching *batching);
 
 // The rest serves batch.h.
