@@ -44,6 +44,12 @@ add_executable(print_tokens parity/print_tokens.c)
 target_link_libraries(print_tokens PRIVATE components)
 set_target_properties(print_tokens PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# For `ci/bench update`.
+add_executable(time_update bench/time_update.c)
+target_link_libraries(time_update PRIVATE components)
+set_target_properties(time_update PROPERTIES ENABLE_EXPORTS ON
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # The tests build these plugins against the installed header. The target is for clang-tidy.
 add_library(plugin_sources OBJECT EXCLUDE_FROM_ALL plugins/every_kind.c plugins/recipes.c
             ${PROJECT_SOURCE_DIR}/examples/autoencoder/autoencoder.c)

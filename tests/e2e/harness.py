@@ -38,7 +38,7 @@ def read_safetensors(path: Path) -> Weights:
     start = 8 + int.from_bytes(content[:8], "little")
     header = json.loads(content[8:start])
     header.pop("__metadata__", None)
-    dtypes = {"F32": "<f4", "F64": "<f8", "I64": "<i8"}
+    dtypes = {"F32": "<f4", "F64": "<f8", "I64": "<i8", "U8": "u1"}
     return {
         name: np.frombuffer(
             content[start + entry["data_offsets"][0] : start + entry["data_offsets"][1]],

@@ -106,6 +106,23 @@ def test_every_kind_matches_built_in_ones(training, every_kind, precision, bound
         assert plugged.column(metric) == pytest.approx(built_in.column(metric), rel=bound)
 
 
+def test_composed_groups_carry_their_own_values_over_a_resume(training, every_kind):
+    start = training.train("trainer.max_steps=0").weights
+    biases = "{ndim: 1, by_sign: true, sums_rates: true, lr: 1e-4}"
+    common = every_kind, f"optimizer={{_target_: Composed, lr: 1e-6, params: [{biases}]}}"
+    common += ("datamodule.train.batch_size=37",)  # so that each gradient keeps its sign
+    run = training.train(*common, "trainer.max_steps=1")
+    training.launch(*common, f"output_dir={run.folder}", "trainer.max_steps=2").succeeded()
+    assert np.abs(run.weights["2.bias"] - start["2.bias"]) == pytest.approx(3e-4, rel=0.01)
+    assert np.abs(run.weights["2.weight"] - start["2.weight"]).max() < 3e-6
+
+
+def test_a_composed_constant_cannot_be_cycled(workspace, every_kind):
+    common = every_kind, "optimizer=Composed", "lr_scheduler={_target_: OneCycleLR, max_lr: 0.1}"
+    workspace.train(*common)
+    workspace.launch(*common, "optimizer.idle_terms=1").failed("cycle_momentum: false")
+
+
 def test_composed_update_follows_the_gradients_sign(training, every_kind):
     start = training.train("trainer.max_steps=0").weights
     down = training.train("trainer.max_steps=1").weights

@@ -119,14 +119,21 @@ static const xl_layer_type gated_type = {
 // AdamW with amsgrad and betas [0.9, 0.99]; or, with `by_sign`, plain steps by the gradient's sign.
 typedef struct {
     xl_optimizer optimizer;
-    bool by_sign;
+    bool by_sign, sums_rates;
     int64_t idle_terms;
+    double momentum;
 } composed;
 
 enum { RATE, DECAY, FIRST_CORRECTION, SECOND_CORRECTION };
 
+static double sum_rates(const void *optimizer, double rate, int64_t step) {
+    (void)step;
+    return ((const xl_optimizer *)optimizer)->carried + rate;
+}
+
 static void write_scalars(const void *optimizer, double rate, int64_t step, void *destination) {
-    (void)optimizer;
+    if (((const composed *)optimizer)->sums_rates)
+        rate = sum_rates(optimizer, rate, step);
     float *scalars = destination;
     scalars[RATE] = (float)rate;
     scalars[DECAY] = (float)(1 - rate * 0.01);
@@ -160,7 +167,7 @@ static xl_term sign(xl_update *update, xl_term x) {
 static void compose(const void *optimizer, xl_update *update) {
     const composed *self = optimizer;
     for (int i = 0; i < self->idle_terms; i++)
-        xl_term_constant(update, i);
+        xl_term_constant(update, self->momentum);
     const xl_term direction =
         self->by_sign ? sign(update, update->gradient) : adam_direction(update);
     if (!self->by_sign)
@@ -173,6 +180,8 @@ static const xl_option composed_options[] = {
     XL_LEARNING_RATE("0.01"),
     XL_FLAG(composed, by_sign, "Steps by the gradient's sign", .fallback = "false"),
     XL_INTEGER(composed, idle_terms, "Terms that nothing reads", .fallback = "0"),
+    XL_NUMBER(composed, momentum, "The value of those terms", .fallback = "0"),
+    XL_FLAG(composed, sums_rates, "Steps by the sum of all rates so far", .fallback = "false"),
     XL_OPTIMIZER_OPTIONS,
     {0},
 };
@@ -182,6 +191,7 @@ static const xl_optimizer_type composed_type = {
                   .size = sizeof(composed), .options = composed_options},
     .compose = compose,
     .scalars = write_scalars,
+    .carry = sum_rates,
 };
 
 // Lowers the mean squared output. Its metric `never` counts nothing.

@@ -22,7 +22,7 @@
 {"asgd", UPDATES(ASGD, lambd: 0.5, t0: 0)},
 {"lamb", UPDATES(LAMB, eps: 0.3, lr: 0.02)},
 {"lars", UPDATES(LARS, momentum: 0.5, weight_decay: 0.1, trust_coeff: 0.02)},
-{"lbfgs", UPDATES(LBFGS, lr: 0.01, max_iter: 1)},
+{"lbfgs", {37, 5}, "", .source = FLOAT_DATASET, .optimizer = COMPONENT(LBFGS, lr: 0.3, max_iter: 1)},
 {"muon", UPDATES(SGD, lr: 0.01, params: [{ndim: 2, _target_: Muon, lr: 0.01, ns_steps: 2,
                                           ns_coefficients: [1.5, -0.5, 0.1]}]),
  .rounds_update = true},

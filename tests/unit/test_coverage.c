@@ -56,7 +56,8 @@ static void every_component_and_kernel_has_a_case(void **state) {
                                                             [XL_KERNEL_rotate] = true,
                                                             [XL_KERNEL_composed_update] = true};
     for (int kernel = 0; kernel < XL_KERNEL_COUNT; kernel++) {
-        bool covered = covered_elsewhere[kernel];
+        // LBFGS, which has a case, runs its kernel outside the step.
+        bool covered = covered_elsewhere[kernel] || kernel == XL_KERNEL_vector_sum;
         for (int i = 0; i < op_case_count; i++)
             covered |= calls(runs[i]->training, kernel) || calls(runs[i]->evaluation, kernel);
         missing += report_unless(covered, "kernel", kernels[kernel]);

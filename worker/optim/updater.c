@@ -30,8 +30,29 @@ static void *find_option(const xl_object *object, const char *name, const xl_opt
     return NULL;
 }
 
+static bool same_expression(const xl_expression *a, const xl_expression *b) {
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is wanted
+    return a && b ? memcmp(a, b, sizeof *a) == 0 : a == b;
+}
+
+// Leaves a momentum above zero, so that the optimizer keeps the state that a scheduler's needs.
+static xl_status free_momentum(const group *own) {
+    xl_expression composed[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        *own->momentum = i ? 0.5 : 0.25;
+        if (xl_type_of_optimizer(own->optimizer)->compose)
+            xl_compose_update(own->optimizer, &composed[i]);
+    }
+    if (same_expression(&composed[0], &composed[1]))
+        return XL_OK;
+    return xl_fail_option(own->optimizer, NULL,
+                          "%s has its momentum as a constant of `compose`, where the scheduler "
+                          "cannot change it: set cycle_momentum: false",
+                          own->optimizer->object.component->name);
+}
+
 // As in PyTorch, a scheduler finds the momentum by the names of the options.
-static void add_group(xl_updater *self, int index, bool cycled) {
+static xl_status add_group(xl_updater *self, int index, bool cycled) {
     const xl_optimizer *given = xl_group_optimizer(self->optimizer, index);
     group added = {xl_duplicate(self->arena, given, given->object.component->size),
                    .rate_key = "train/lr"};
@@ -45,19 +66,15 @@ static void add_group(xl_updater *self, int index, bool cycled) {
     else
         added.momentum = find_option(&added.optimizer->object, "momentum", &xl_number_option);
     XL_PUSH(self->arena, self->configured, {given->lr, added.momentum ? *added.momentum : NAN});
-    if (cycled && added.momentum && *added.momentum == 0)
-        *added.momentum = DBL_MIN; // so that it gets the state that the scheduler's momentum needs
     XL_PUSH(self->arena, self->groups, added);
+    return cycled && added.momentum ? free_momentum(&added) : XL_OK;
 }
 
 static bool may_join(const xl_update_pass *a, const xl_update_pass *b) {
-    bool same = a->type->kernel == b->type->kernel && a->type->emit == b->type->emit &&
-                !a->expression == !b->expression;
+    bool same = a->type->kernel == b->type->kernel && same_expression(a->expression, b->expression);
     for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)
         same &= strcmp(a->state.keys[i] ?: "", b->state.keys[i] ?: "") == 0;
-    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is wanted
-    return same &&
-           (!a->expression || memcmp(a->expression, b->expression, sizeof(xl_expression)) == 0);
+    return same;
 }
 
 static xl_update_pass *pass_for(xl_updater *self, const xl_member *member) {
@@ -105,7 +122,7 @@ xl_status xl_plan_updater(const xl_optimizer *optimizer, const xl_scheduler *sch
     *updater = self;
     graph->optimizer_groups = xl_count_groups(optimizer);
     for (int i = 0; i < graph->optimizer_groups; i++)
-        add_group(self, i, xl_cycles_momentum(scheduler));
+        XL_TRY(add_group(self, i, xl_cycles_momentum(scheduler)));
     for (int i = variables->all.count - 1; i >= 0; i--)
         if (xl_is_trained(variables->all.items[i]))
             XL_TRY(add_member(self, variables->all.items[i], graph));

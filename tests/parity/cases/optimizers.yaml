@@ -116,12 +116,12 @@ lbfgs_options:
   <<: *smooth
   ranks: [2]
   trainer.micro_batch_size: 64
-  optimizer: {_target_: LBFGS, lr: 0.1, max_iter: 5, max_eval: 3, history_size: 4, tolerance_grad: 0.02, tolerance_change: 0.00001, maximize: false}
+  optimizer: {_target_: LBFGS, lr: 0.5, max_iter: 5, max_eval: 3, history_size: 4, tolerance_grad: 0.002, tolerance_change: 0.00001, maximize: false}
   lr_scheduler: *falling
 lbfgs_wolfe_widens:
   <<: *smooth
-  trainer.max_steps: 4
-  optimizer: {_target_: LBFGS, lr: 0.003, max_iter: 2, max_eval: 5, history_size: 3, line_search_fn: strong_wolfe}
+  trainer.max_steps: 3
+  optimizer: {_target_: LBFGS, lr: 0.4, max_iter: 2, max_eval: 5, history_size: 3, line_search_fn: strong_wolfe}
 lbfgs_wolfe_narrows:
   <<: *smooth
   trainer.max_steps: 5
