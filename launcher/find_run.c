@@ -48,7 +48,8 @@ static xl_status identify(const xl_experiment *experiment, xl_device *device, js
     xl_loader *train = xl_duplicate(arena, data->train, sizeof *train);
     if (train->batch_size_in_total)
         train->batch_size = xl_max(train->batch_size, xl_world()->size);
-    train->drop_last = false;
+    // Otherwise it stays, since a schedule may refuse a longer run.
+    train->drop_last &= train->batch_size_in_total && train->batch_size == data->train->batch_size;
     data->train = train;
     copy->datamodule = data;
     data->test = NULL;

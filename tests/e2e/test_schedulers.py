@@ -175,3 +175,10 @@ def test_bad_settings_stop_the_run_before_it_starts(workspace, schedule, phrases
 def test_a_plateau_needs_validation_data(workspace):
     result = workspace.launch("lr_scheduler=ReduceLROnPlateau", "datamodule.val=null")
     result.failed("needs validation data")
+
+
+def test_eval_finds_a_run_that_its_cycle_just_covers(workspace):
+    cycle = scheduler("OneCycleLR", "max_lr: 0.1, total_steps: 8")
+    settings = cycle, "datamodule.train.drop_last=true"
+    workspace.launch(*settings).succeeded()
+    workspace.run("eval", "config.yaml", *workspace.device_overrides, *settings).succeeded()
