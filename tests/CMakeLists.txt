@@ -39,10 +39,12 @@ foreach(ranks 2 3 5)
                             OMPI_MCA_mpi_yield_when_idle=1)
 endforeach()
 
-# For the comparison with Hugging Face's tokenizers.
-add_executable(print_tokens parity/print_tokens.c)
-target_link_libraries(print_tokens PRIVATE components)
-set_target_properties(print_tokens PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# For the comparisons with Hugging Face's tokenizers and torchvision's transforms.
+foreach(driver print_tokens transform_images)
+  add_executable(${driver} parity/${driver}.c)
+  target_link_libraries(${driver} PRIVATE components)
+  set_target_properties(${driver} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
 
 # For `ci/bench update`.
 add_executable(time_update bench/time_update.c)

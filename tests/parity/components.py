@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-import torchvision
+import torchvision.transforms.v2
 
 from . import layer_wise
 from .program import Config
@@ -19,7 +19,7 @@ LIBRARIES = (
     torch.optim.swa_utils,
     layer_wise,
     torchvision.datasets,
-    torchvision.transforms,
+    torchvision.transforms.v2,
 )
 
 # Options that PyTorch lacks, or that only choose among its own implementations.

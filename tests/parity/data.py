@@ -1,7 +1,6 @@
 """Builds a config's datasets and loaders. Only the order of the files is supported."""
 
 import gzip
-import itertools
 import math
 import tempfile
 from collections.abc import Callable
@@ -15,10 +14,10 @@ from torch.utils.data import DataLoader, Dataset, TensorDataset, default_collate
 from torchvision.transforms import ToTensor
 
 from .components import construct
-from .moves import MOVES, Move
 from .philox import FAKE_DATA_STREAM, random_words
 from .program import Config
 from .tokens import open_fake_tokens, open_shards, open_text
+from .transforms import Transforms
 
 Batch = tuple[Tensor, Tensor]
 
@@ -74,34 +73,18 @@ class Transformed(Dataset[Batch]):
     def __init__(self, dataset: Config, batch_size: int, seed: int) -> None:
         self.samples = OPENERS[dataset["_target_"]](dataset)
         self.batch_size, self.step = batch_size, 0
-        moves = itertools.count()
-        self.transforms = [
-            Move(each, next(moves), seed) if each["_target_"] in MOVES else construct(each)
-            for each in dataset.get("transform") or []
-        ]
+        self.transforms = Transforms(dataset.get("transform") or [], seed)
 
     def collate(self, samples: list[Batch]) -> Any:
         self.step += 1
-        return default_collate(samples)
+        return self.transforms.of_batch(default_collate(samples), self.step - 1)
 
     def __len__(self) -> int:
         return len(self.samples)
 
     def __getitem__(self, index: int) -> Batch:
         x, target = self.samples[index]
-        for transform in self.transforms:
-            if isinstance(transform, Move):
-                x = transform(x, self.step, index % self.batch_size)
-                if torch.as_tensor(target).squeeze().dim() >= 2:
-                    target = transform(target[None], self.step, index % self.batch_size)[0]
-                continue
-            # torchvision takes only images: a row or a signal passes as an image of height 1.
-            x = transform(x) if x.dim() == 3 else transform(as_image(x)).view(x.shape)
-        return x, target
-
-
-def as_image(x: Tensor) -> Tensor:
-    return x.reshape(len(x) if x.dim() > 1 else 1, 1, -1)
+        return self.transforms.of_sample(x, target, (self.step, index % self.batch_size))
 
 
 def build_loader(loader: Config, ranks: int, seed: int = 0) -> DataLoader[Batch]:

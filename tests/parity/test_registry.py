@@ -1,20 +1,24 @@
 """Checks what `explaunch help` lists against the cases, and against PyTorch's signatures."""
 
 from collections import defaultdict
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
+import torch
 import yaml
 
 from .catalogue import CASES, FOLDER
 from .components import components_in, library_defaults
 from .program import built_in_components, option_defaults
+from .transform_jobs import GROUPS as TRANSFORM_CASES
 
 
 def test_every_component_and_option_has_a_case(tmp_path: Path) -> None:
     given: dict[str, set[str]] = defaultdict(set)
     written = [yaml.safe_load((FOLDER / "base.yaml").read_text())]
     written += [case.settings for case in CASES.values()]
+    written += TRANSFORM_CASES.values()
     for component in components_in(written):
         given[component["_target_"]].update(component)
     # Resolving finds the components that a bare name or a default brings in, and dotted overrides.
@@ -37,9 +41,11 @@ def holds_components(value: Any) -> bool:
 
 
 def canonical(value: Any) -> Any:
-    """Evens out tuples, functions given by name, and numbers that YAML 1.1 takes for text."""
+    """Evens out tuples, things given by name, and numbers that YAML 1.1 takes for text."""
     if isinstance(value, list | tuple):
         return [canonical(item) for item in value]
+    if isinstance(value, Enum | torch.dtype):
+        return str(value).rpartition(".")[2].lower()
     if callable(value):
         return value.__name__
     try:

@@ -29,7 +29,7 @@ void xl_draw_order(xl_dice *dice, int32_t *order, int count) {
 
 int xl_draw_weighted(xl_dice *dice, const double *weights, int count) {
     if (!weights)
-        return xl_draw_integer(dice, 0, count);
+        return (int)(count * (double)xl_unit_interval(next_word(dice)));
     double total = 0;
     for (int i = 0; i < count; i++)
         total += weights[i];

@@ -69,26 +69,6 @@ static xl_status check(const void *transform, xl_image_form *form) {
     return XL_OK;
 }
 
-// A few rows at a time, with the sum so far as one more, read the matrix in order.
-static float *multiply(xl_image_pool *pool, const float *values, const float *matrix,
-                       int64_t size) {
-    enum { ROWS = 8 };
-    float *sums[] = {XL_POOL_ARRAY(pool, float, size), XL_POOL_ARRAY(pool, float, size)};
-    memset(sums[0], 0, sizeof(float) * size);
-    int current = 0;
-    for (int64_t first = 0; first < size; first += ROWS, current = !current) {
-        const float *lines[ROWS + 1] = {sums[current]};
-        float weights[ROWS + 1] = {1};
-        const int count = (int)xl_min(ROWS, size - first);
-        for (int i = 0; i < count; i++) {
-            lines[i + 1] = matrix + (first + i) * size;
-            weights[i + 1] = values[first + i];
-        }
-        xl_weigh_lines(sums[!current], lines, weights, count + 1, size);
-    }
-    return sums[current];
-}
-
 static xl_status apply(const void *transform, xl_host_sample *sample) {
     const linear *self = transform;
     const xl_image image = xl_image_as_floats(sample->pool, sample->image);
@@ -96,10 +76,14 @@ static xl_status apply(const void *transform, xl_host_sample *sample) {
     const int64_t size = xl_elements(shape);
     float *values = XL_POOL_ARRAY(sample->pool, float, size);
     xl_image_to_planes(&image, values);
-    for (int64_t i = 0; i < size; i++)
+    const float **rows = XL_POOL_ARRAY(sample->pool, const float *, size);
+    for (int64_t i = 0; i < size; i++) {
         values[i] -= ((const float *)self->mean_vector.array.data)[i];
-    values = multiply(sample->pool, values, self->transformation_matrix.array.data, size);
-    sample->image = xl_image_from_planes(sample->pool, XL_F32, shape, values);
+        rows[i] = (const float *)self->transformation_matrix.array.data + i * size;
+    }
+    float *product = XL_POOL_ARRAY(sample->pool, float, size);
+    xl_weigh_lines(product, rows, values, (int)size, size);
+    sample->image = xl_image_from_planes(sample->pool, XL_F32, shape, product);
     return XL_OK;
 }
 

@@ -88,25 +88,30 @@ const void *xl_make_pixel(xl_image_pool *pool, const xl_image *image, const floa
     return pixel.pixels;
 }
 
-XL_INLINE void weigh_part(float *sum, const float *const *lines, const float *weights, int taps,
-                          int64_t first, int count) {
-    float part[32] = {0};
-    for (int tap = 0; tap < taps; tap++)
-        for (int i = 0; i < count; i++)
-            part[i] = fmaf(weights[tap], lines[tap][first + i], part[i]);
-    memcpy(sum + first, part, sizeof *part * count);
+XL_VECTORISED static void add_line(float *restrict sum, const float *line, float weight,
+                                   int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        sum[i] = fmaf(weight, line[i], sum[i]);
 }
 
-// A part of constant size stays in registers. The last overlaps the one before it.
-XL_VECTORISED static void weigh(float *sum, const float *const *lines, const float *weights,
-                                int taps, int64_t count) {
-    if (count < 32)
-        weigh_part(sum, lines, weights, taps, 0, (int)count);
-    for (int64_t done = 0; count >= 32 && done < count; done += 32)
-        weigh_part(sum, lines, weights, taps, xl_min(done, count - 32), 32);
+// The same as add_line four times, with a quarter of the stores.
+XL_VECTORISED static void add_four_lines(float *restrict sum, const float *const *lines,
+                                         const float *weights, int64_t count) {
+    const float *const four[] = {lines[0], lines[1], lines[2], lines[3]};
+    for (int64_t i = 0; i < count; i++) {
+        float total = sum[i];
+        for (int tap = 0; tap < 4; tap++)
+            total = fmaf(weights[tap], four[tap][i], total);
+        sum[i] = total;
+    }
 }
 
 void xl_weigh_lines(float *sum, const float *const *lines, const float *weights, int taps,
                     int64_t count) {
-    weigh(sum, lines, weights, taps, count);
+    memset(sum, 0, sizeof *sum * count);
+    int tap = 0;
+    for (; tap + 4 <= taps; tap += 4)
+        add_four_lines(sum, lines + tap, weights + tap, count);
+    for (; tap < taps; tap++)
+        add_line(sum, lines[tap], weights[tap], count);
 }

@@ -69,7 +69,7 @@ xl_warp xl_rotation_warp(const xl_image *image, double angle, const double *cent
 }
 
 XL_INLINE float row_times(const float row[3], float x, float y) {
-    return fmaf(y, row[1], x * row[0]) + row[2];
+    return x * row[0] + y * row[1] + row[2];
 }
 
 // Where line y of the output lies along one axis of the source, in pixels. A place far outside, or
