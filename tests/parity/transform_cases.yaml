@@ -130,6 +130,8 @@ mixing:
 
 # Run as they stand, on bytes.
 pasted:
+  - {_target_: JPEG, quality: [5, 100]}
+  - [{_target_: Grayscale}, {_target_: JPEG, quality: 40}]
   - [{_target_: PILToTensor}, {_target_: RandomResizedCrop, size: 24}, *flip,
      {_target_: TrivialAugmentWide, interpolation: bilinear},
      {_target_: ToDtype, dtype: torch.float32, scale: true},

@@ -14,6 +14,7 @@
     X(transform, gaussian_blur)              \
     X(transform, gaussian_noise)             \
     X(transform, grayscale)                  \
+    X(transform, jpeg_transform)             \
     X(transform, linear_transformation)      \
     X(transform, mix_up)                     \
     X(transform, normalize_transform)        \
