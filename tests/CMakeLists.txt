@@ -53,6 +53,6 @@ set_target_properties(time_update PROPERTIES ENABLE_EXPORTS ON
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The tests build these plugins against the installed header. The target is for clang-tidy.
-add_library(plugin_sources OBJECT EXCLUDE_FROM_ALL plugins/every_kind.c plugins/host_transform.c plugins/recipes.c
-            ${PROJECT_SOURCE_DIR}/examples/autoencoder/autoencoder.c)
+file(GLOB plugins CONFIGURE_DEPENDS plugins/*.c ${PROJECT_SOURCE_DIR}/examples/*/*.c)
+add_library(plugin_sources OBJECT EXCLUDE_FROM_ALL ${plugins})
 target_include_directories(plugin_sources PRIVATE ${PROJECT_BINARY_DIR}/include)

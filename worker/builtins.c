@@ -124,7 +124,13 @@
     X(scheduler, averaging_rate)          \
     X(rate_function, piecewise)           \
     X(clipper, clip_grad_norm)            \
-    X(clipper, clip_grad_value)
+    X(clipper, clip_grad_value)           \
+    X(callback, device_stats_monitor)     \
+    X(callback, early_stopping)           \
+    X(callback, ema_weight_averaging)     \
+    X(callback, learning_rate_monitor)    \
+    X(callback, model_checkpoint)         \
+    X(callback, weight_averaging)
 
 extern const xl_component xl_rope_scaling_section;
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "resuming")
 
-from harness import PROGRAM, TIMEOUT, Workspace  # noqa: E402
+from harness import PROGRAM, ROOT, TIMEOUT, Workspace, compile_plugin  # noqa: E402
 from samples import CONFIG, make_split  # noqa: E402
 
 
@@ -56,6 +56,16 @@ def workspace(tmp_path):
 @pytest.fixture
 def training(tmp_path, device):
     yield from open_workspace(tmp_path, device)
+
+
+@pytest.fixture(scope="session")
+def meddler(tmp_path_factory):
+    """The override that loads tests/plugins/meddler.c."""
+    source, library = (
+        ROOT / "tests" / "plugins" / "meddler.c",
+        tmp_path_factory.mktemp("meddler") / "meddler.so",
+    )
+    return f"plugins=[{compile_plugin(source, library, PROGRAM.parent / 'include')}]"
 
 
 def pytest_sessionstart(session):

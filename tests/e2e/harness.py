@@ -65,11 +65,32 @@ def wait_until(condition: Callable[[], object], seconds: float = TIMEOUT) -> Non
         time.sleep(0.02)
 
 
+def compile_plugin(
+    source: Path, library: Path, include: Path, *options: str, compiler: str = "cc"
+) -> Path:
+    command = [
+        compiler,
+        "-shared",
+        "-fPIC",
+        f"-I{include}",
+        str(source),
+        f"-o{library}",
+        *options,
+        "-lm",
+    ]
+    subprocess.run(command, check=True, timeout=TIMEOUT)
+    return library
+
+
 @dataclass
 class Result:
     status: int
     stdout: str
     stderr: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.stdout)
 
     def succeeded(self) -> "Result":
         assert self.status == 0, self.stdout + self.stderr

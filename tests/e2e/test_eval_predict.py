@@ -109,7 +109,7 @@ def test_a_command_prints_its_help(workspace, command):
         (["eval", "run0", "--split", "train"], "one of val, test"),
         (["eval", "run0", "--splt", "val"], "did you mean '--split'"),
         (["eval", "run0", "--split"], "needs a value"),
-        (["eval", "run0", "--checkpoint", "best"], "do not keep `best`"),
+        (["eval", "run0", "--checkpoint", "best"], "has no `best` weights"),
         (["eval", "run0", "--checkpoint", "absent"], "cannot open"),
         (["eval", "run0", "model.layers.0.out_features=4"], "misshapen: 0.weight"),
         (["eval", "run0", f"model.layers=[{linear(11)}]"], "extra: 2.weight"),

@@ -7,7 +7,7 @@ import subprocess
 import harness
 import numpy as np
 import pytest
-from harness import PROGRAM, ROOT, TIMEOUT, distance
+from harness import PROGRAM, ROOT, TIMEOUT, compile_plugin, distance
 from samples import CLASSES, FEATURES, layers, linear, save_idx, save_split
 
 EXAMPLE = ROOT / "examples" / "autoencoder"
@@ -26,12 +26,6 @@ def prefix(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def use_installed_program(prefix, monkeypatch):
     monkeypatch.setattr(harness, "PROGRAM", prefix / "bin" / "explaunch")
-
-
-def compile_plugin(source, library, include, *options, compiler="cc"):
-    command = [compiler, "-shared", "-fPIC", "-I", include, source, "-o", library, *options, "-lm"]
-    subprocess.run(command, check=True, timeout=TIMEOUT)
-    return library
 
 
 @pytest.fixture(scope="module")

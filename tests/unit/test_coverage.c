@@ -54,6 +54,8 @@ static void every_component_and_kernel_has_a_case(void **state) {
                                                             [XL_KERNEL_cache_mix] = true,
                                                             [XL_KERNEL_attention_heads] = true,
                                                             [XL_KERNEL_rotate] = true,
+                                                            [XL_KERNEL_average_weights] = true,
+                                                            [XL_KERNEL_swap_weights] = true,
                                                             [XL_KERNEL_composed_update] = true};
     for (int kernel = 0; kernel < XL_KERNEL_COUNT; kernel++) {
         // LBFGS, which has a case, runs its kernel outside the step.

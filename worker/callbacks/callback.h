@@ -36,9 +36,11 @@ typedef struct {
     json_t *(*save)(const void *self);
     xl_status (*restore)(void *self, const json_t *saved);
 
-    // The rest are for built-in callbacks. Comes when the steps are compiled, with the training
-    // step still open to more calls.
+    // The rest are for built-in callbacks. Comes when the steps are compiled, before they take
+    // memory.
     xl_status (*attach)(void *self, struct xl_session *session);
+    // Comes straight after each update is launched.
+    xl_event_handler *launched;
     // Exchanges the model's weights with those that evaluation should use.
     xl_event_handler *swap;
 } xl_callback_type;

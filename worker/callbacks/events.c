@@ -62,6 +62,10 @@ static xl_status announce(xl_run *run, size_t handler, xl_event *event) {
     return XL_OK;
 }
 
+xl_status xl_announce_launch(xl_run *run) {
+    return announce(run, HANDLER(launched), &(xl_event){run->step});
+}
+
 xl_status xl_announce_batch(xl_run *run, int64_t step) {
     return announce(run, HANDLER(batch), &(xl_event){step});
 }

@@ -9,6 +9,7 @@ bool xl_callbacks_watch_epochs(const xl_session *session);
 // Whether the steps at which the run validates can change its result.
 bool xl_callbacks_follow_validation(const xl_session *session);
 
+xl_status xl_announce_launch(xl_run *run);
 xl_status xl_announce_batch(xl_run *run, int64_t step);
 xl_status xl_announce_row(xl_run *run, int64_t step, json_t *row);
 

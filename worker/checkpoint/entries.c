@@ -53,6 +53,11 @@ static xl_status match(xl_arena *arena, xl_entries entries, xl_named_arrays save
     return XL_OK;
 }
 
+xl_status xl_check_entries(xl_arena *arena, xl_entries entries, xl_named_arrays saved,
+                           const char *path) {
+    return match(arena, entries, saved, path, XL_NEW_ARRAY(arena, const void *, entries.count));
+}
+
 static xl_status restore_entry(xl_arena *arena, const xl_entry *entry, xl_device *device,
                                const void *data) {
     const xl_state *state = &entry->state;

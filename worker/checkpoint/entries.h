@@ -24,6 +24,9 @@ static inline size_t xl_entry_bytes(const xl_entry *entry) {
     return entry->state.values ? entry->state.values->bytes : 0;
 }
 
+// Whether the file at `path` has them all.
+xl_status xl_check_entries(xl_arena *arena, xl_entries entries, xl_named_arrays saved,
+                           const char *path);
 // Collective. Rank 0 passes the tensors of the file at `path`; others need no access to it.
 xl_status xl_restore_entries(xl_entries entries, xl_device *device, xl_named_arrays saved,
                              const char *path);

@@ -67,3 +67,20 @@ xl_status xl_collect_step(xl_step *step, const xl_report **report) {
 xl_status xl_await_latest_step(const xl_step *step, xl_report **report) {
     return await_report(step, step->launched - 1, report);
 }
+
+xl_step *xl_new_side_step(const xl_step *main, const char *scope) {
+    xl_step *step = XL_NEW(main->lowering.heap->arena, xl_step);
+    *step = (xl_step){.device = main->device, .program.passes = 1, .ticket = main->ticket};
+    step->lowering = (xl_lowering){.graph = main->lowering.graph,
+                                   .heap = main->lowering.heap,
+                                   .backend = main->lowering.backend,
+                                   .program = &step->program,
+                                   .scope = scope};
+    return step;
+}
+
+xl_status xl_launch_side_step(xl_step *step) {
+    if (xl_step_is_full(step))
+        XL_TRY(step->device->backend->wait(step->executable, slot_of(step, step->collected++)));
+    return xl_launch_step(step);
+}

@@ -21,6 +21,10 @@ typedef struct {
 // Fuses, differentiates and lowers. The variables must be laid out. A training step's update is
 // emitted afterwards, through the step's `lowering`.
 xl_step *xl_compile_step(xl_graph *graph, xl_step_shape shape, xl_device *device);
+// An empty list of calls to launch between the launches of `main`, whose ticket they see. It has no
+// scratch buffers, collectives or report.
+xl_step *xl_new_side_step(const xl_step *main, const char *scope);
+xl_status xl_launch_side_step(xl_step *step);
 // Comes after the last call is emitted, and before the heap is allocated.
 void xl_plan_step(xl_step *step);
 // Comes after the heap is allocated.

@@ -8,7 +8,7 @@
 typedef struct {
     xl_optimizer *optimizer; // a copy, whose momentum and carried value change with the steps
     double *momentum;        // within it; NULL if it has none
-    const char *rate_key;
+    const char *key_suffix;
     int64_t tensors, parameters;
 } group;
 
@@ -19,8 +19,9 @@ struct xl_updater {
     xl_settings configured;
     XL_LIST(xl_update_pass *) passes;
     xl_step *step;
-    void *driven;  // a driver's own state
-    double *rates; // [steps in flight, groups]
+    void *driven;     // a driver's own state
+    xl_setting *used; // [steps in flight, groups]
+    bool logs_momentum, logs_weight_decay;
 };
 
 static void *find_option(const xl_object *object, const char *name, const xl_option_type *type) {
@@ -55,10 +56,10 @@ static xl_status free_momentum(const group *own) {
 static xl_status add_group(xl_updater *self, int index, bool cycled) {
     const xl_optimizer *given = xl_group_optimizer(self->optimizer, index);
     group added = {xl_duplicate(self->arena, given, given->object.component->size),
-                   .rate_key = "train/lr"};
+                   .key_suffix = ""};
     if (index > 0)
-        added.rate_key =
-            xl_format(self->arena, "train/lr/%s", xl_listed_group(self->optimizer, index)->label);
+        added.key_suffix =
+            xl_format(self->arena, "/%s", xl_listed_group(self->optimizer, index)->label);
     xl_numbers *betas = find_option(&added.optimizer->object, "betas", &xl_numbers_option);
     if (betas && betas->count > 0)
         added.momentum = betas->items =
@@ -163,8 +164,8 @@ static xl_status restore_carried(void *optimizer, const json_t *saved) {
 void xl_open_updater(xl_updater *self, xl_step *step, const xl_update_share *share,
                      xl_host_states *states) {
     self->step = step;
-    self->rates = XL_NEW_ARRAY(self->arena, double,
-                               step->device->backend->steps_in_flight * self->groups.count);
+    self->used = XL_NEW_ARRAY(self->arena, xl_setting,
+                              step->device->backend->steps_in_flight * self->groups.count);
     const xl_driver *driver = xl_type_of_optimizer(self->optimizer)->driver;
     if (driver)
         self->driven = driver->open(self->optimizer, step, states);
@@ -201,8 +202,8 @@ void xl_log_groups(const xl_updater *self) {
     }
 }
 
-static double *rates_of(const xl_updater *self, int64_t step) {
-    return &self->rates[step % self->step->device->backend->steps_in_flight * self->groups.count];
+static xl_setting *used_at(const xl_updater *self, int64_t step) {
+    return &self->used[step % self->step->device->backend->steps_in_flight * self->groups.count];
 }
 
 xl_status xl_launch_update(xl_updater *self, xl_schedule *schedule, int64_t step) {
@@ -213,7 +214,7 @@ xl_status xl_launch_update(xl_updater *self, xl_schedule *schedule, int64_t step
         const xl_optimizer_type *type = xl_type_of_optimizer(own->optimizer);
         const xl_setting setting =
             schedule ? xl_schedule_at(schedule, i, step) : self->configured.items[i];
-        rates_of(self, step)[i] = setting.rate;
+        used_at(self, step)[i] = setting;
         if (type->driver)
             return type->driver->launch(self->driven, setting.rate);
         if (own->momentum)
@@ -225,8 +226,28 @@ xl_status xl_launch_update(xl_updater *self, xl_schedule *schedule, int64_t step
     return xl_launch_step(self->step);
 }
 
+void xl_log_with_rates(xl_updater *self, bool momentum, bool weight_decay) {
+    self->logs_momentum |= momentum;
+    self->logs_weight_decay |= weight_decay;
+}
+
+static void add_setting(const group *own, const char *name, double value, json_t *row) {
+    json_t *key = json_sprintf("train/%s%s", name, own->key_suffix);
+    json_object_set_new(row, json_string_value(key), json_real(value));
+    json_decref(key);
+}
+
 void xl_add_rates(const xl_updater *self, int64_t step, json_t *row) {
-    for (int i = 0; i < self->groups.count; i++)
-        json_object_set_new(row, self->groups.items[i].rate_key,
-                            json_real(rates_of(self, step)[i]));
+    for (int i = 0; i < self->groups.count; i++) {
+        const group *own = &self->groups.items[i];
+        add_setting(own, "lr", used_at(self, step)[i].rate, row);
+        if (self->logs_momentum && own->momentum)
+            add_setting(own, "momentum", used_at(self, step)[i].momentum, row);
+        const double *decay =
+            self->logs_weight_decay
+                ? find_option(&own->optimizer->object, "weight_decay", &xl_number_option)
+                : NULL;
+        if (decay)
+            add_setting(own, "weight_decay", *decay, row);
+    }
 }

@@ -33,6 +33,8 @@ void xl_log_groups(const xl_updater *self);
 xl_status xl_launch_update(xl_updater *self, xl_schedule *schedule, int64_t step);
 // Adds `train/lr`, and `train/lr/GROUP` for further groups, of the step that was just collected.
 void xl_add_rates(const xl_updater *self, int64_t step, json_t *row);
+// Has that add these too, for the optimizers that have them.
+void xl_log_with_rates(xl_updater *self, bool momentum, bool weight_decay);
 
 // What an optimizer of XL_WHOLE_MODEL does in the updater's stead.
 typedef struct xl_driver {

@@ -82,7 +82,11 @@ static xl_status find_origin(const xl_session *session, json_t *identity, xl_che
                               "from the checkpoint, so raise max_steps or max_epochs",
                               source->path, (long long)source->step,
                               (long long)session->length.steps);
-    return XL_OK;
+    if (!source->path)
+        return XL_OK;
+    const xl_entries entries = xl_checkpoint_entries(session->arena, session->variables);
+    return xl_blame(xl_check_entries(session->arena, entries, source->tensors, source->path),
+                    experiment, "resume");
 }
 
 xl_status xl_find_branch(const xl_session *session, json_t *identity, xl_checkpoint *source) {

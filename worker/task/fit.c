@@ -63,7 +63,8 @@ static xl_status launch_training(xl_run *run) {
     XL_TRY(xl_write_ticket(&session->train, step, session->length.steps, &ticket));
     xl_write_requests(run, ticket);
     run->has_unsaved_work = true;
-    return xl_launch_update(session->updater, session->schedule, step);
+    XL_TRY(xl_launch_update(session->updater, session->schedule, step));
+    return xl_announce_launch(run);
 }
 
 static bool must_stop(const xl_run *run) {

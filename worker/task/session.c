@@ -94,6 +94,12 @@ xl_step *xl_add_step(xl_session *session, xl_graph *graph, xl_step_shape shape) 
     return plan_step(session, xl_compile_step(graph, shape, session->device));
 }
 
+xl_step *xl_add_side_step(xl_session *session, const char *scope) {
+    xl_step *step = xl_new_side_step(session->train.step, scope);
+    XL_PUSH(session->arena, session->steps, step);
+    return step;
+}
+
 static void compile_phase(xl_session *session, xl_phase *phase) {
     phase->step = xl_add_step(session, phase->graph, xl_batching_shape(&phase->batching));
 }

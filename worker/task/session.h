@@ -50,6 +50,8 @@ xl_session xl_open_session(const xl_experiment *experiment, xl_device *device);
 xl_status xl_settle_variables(xl_session *session, const xl_weights *weights);
 // For a graph that does not train.
 xl_step *xl_add_step(xl_session *session, xl_graph *graph, xl_step_shape shape);
+// For calls that go between training steps: see xl_new_side_step.
+xl_step *xl_add_side_step(xl_session *session, const char *scope);
 
 // Both are bytes for each rank.
 xl_status xl_check_memory_fits(const xl_session *session, double needed, double available);

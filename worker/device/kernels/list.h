@@ -30,6 +30,7 @@
 #include "worker/device/kernels/softmax.h"
 #include "worker/device/kernels/step_control.h"
 #include "worker/device/kernels/strided.h"
+#include "worker/device/kernels/weight_average.h"
 
 #define XL_KERNELS(X)             \
     X(fetch_ticket)               \
@@ -99,6 +100,8 @@
     X(narrow)                     \
     X(element_loss)               \
     X(cross_entropy)              \
+    X(average_weights)            \
+    X(swap_weights)               \
     XL_OPTIMIZER_KERNELS(X)
 
 #define XL_KERNEL_ID(name) XL_KERNEL_##name,
