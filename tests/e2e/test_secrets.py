@@ -62,6 +62,14 @@ def test_relative_path_and_name_from_the_environment(workspace, hidden):
     assert "already finished" in workspace.launch(config=saved, env=env).succeeded().stdout
 
 
+def test_saved_config_does_not_follow_a_variable_to_another_folder(workspace):
+    workspace.launch("output_dir=job-${oc.env:JOB}", env={"JOB": "1234567"}).succeeded()
+    saved = "job-1234567/config.yaml"
+    workspace.launch(config=saved, env={"JOB": "1234568"}).failed("no longer leads to this run")
+    result = workspace.launch("output_dir=job-1234567", config=saved).succeeded()
+    assert "already finished" in result.stdout
+
+
 def test_using_a_run_needs_only_the_variables_that_it_reads(workspace, hidden):
     run = workspace.train(env=hidden)
     metrics = json.loads(workspace.run("eval", run.folder).succeeded().stdout)

@@ -15,7 +15,11 @@ HALVING = [
     "sweep={method: halving, trials: 8}",
     "trainer.max_epochs=4",
 ]
-LONG = [*HALVING, "trainer.max_epochs=400", "trainer.log_every_n_steps=50"]
+LONG = [
+    *HALVING,
+    "trainer.max_epochs=8000",
+    "++trainer={log_every_n_steps: 500, val_every_n_steps: 500}",
+]
 
 
 def start(workspace, *overrides, folder="sweep", **options):
