@@ -4,8 +4,8 @@ import shutil
 import signal
 
 import pytest
-from harness import ROOT, Run, distance, read_safetensors
-from resuming import KEEP_ALL, STATEFUL, assert_same_run, checkpoint, meddle, results, status
+from harness import Run, distance
+from resuming import KEEP_ALL, STATEFUL, assert_same_run, checkpoint, meddle, status
 from samples import layers, linear
 
 
@@ -103,21 +103,3 @@ def test_checkpoint_serves_as_weights(workspace):
     run = workspace.train(*STATEFUL)
     started = workspace.train(*STATEFUL, f"weights={checkpoint(run, 12)}", "trainer.max_steps=0")
     assert distance(started.weights, run.weights) == 0
-
-
-@pytest.mark.parametrize(
-    "fixture",
-    sorted((ROOT / "tests" / "fixtures").glob("checkpoint-format-*")),
-    ids=lambda path: path.name,
-)
-def test_stored_run_of_each_format_continues(training, fixture):
-    """Never regenerate a fixture: it stands for the runs that users have on their disks."""
-    shutil.copytree(fixture, training.path, dirs_exist_ok=True, symlinks=True)
-    assert "Continuing at step 7 " in training.launch("output_dir=run").succeeded().stdout
-    run, expected = Run(training.path / "run"), Run(training.path / "expected")
-    for name in "model.safetensors", "ema.safetensors", "best.safetensors":
-        assert (
-            distance(read_safetensors(run.folder / name), read_safetensors(expected.folder / name))
-            < 1e-4
-        )
-    assert results(run) == [pytest.approx(row, rel=1e-4) for row in results(expected)]

@@ -68,9 +68,13 @@ def initial_weights(config: Config, output: Path) -> dict[str, torch.Tensor]:
     return train(config, output, *overrides).weights
 
 
+# tests/e2e has these.
+NOT_IN_PYTORCH = ("section:", "callback:", "logger:")
+
+
 def built_in_components() -> list[str]:
     _, *kinds = explaunch("help").split("\n\n")
-    listed = "\n".join(kind for kind in kinds if not kind.startswith("section:"))
+    listed = "\n".join(kind for kind in kinds if not kind.startswith(NOT_IN_PYTORCH))
     return re.findall(r"^  (\S+)", listed, re.MULTILINE)
 
 

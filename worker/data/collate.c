@@ -95,3 +95,20 @@ const xl_collator_type xl_pad_sequence = {
     .plan = plan,
     .collate = collate,
 };
+
+static xl_status parse(xl_arena *arena, const xl_option *option, const xl_node *node,
+                       const char *path, void *field) {
+    return xl_object_option.parse(arena, option, node, path, field);
+}
+
+static json_t *describe(const xl_option *option, const void *field) {
+    return xl_object_option.describe(option, field);
+}
+
+static xl_status identify(xl_arena *arena, const void *field, const char *path, json_t *identity) {
+    const bool is_default =
+        (*(const xl_object *const *)field)->component == &xl_default_collate.component;
+    return is_default ? XL_OK : xl_object_option.identify(arena, field, path, identity);
+}
+
+const xl_option_type xl_collator_option = {"component", parse, describe, identify};

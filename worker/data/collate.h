@@ -29,3 +29,8 @@ typedef struct {
     // Runs in each thread that will read samples. No sample may depend on what it does.
     xl_status (*start)(const void *self, int worker, int workers);
 } xl_worker_init_type;
+
+// Internal:
+
+// Leaves the default collator out of a run's identity.
+extern const xl_option_type xl_collator_option;
