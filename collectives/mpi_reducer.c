@@ -45,7 +45,6 @@ typedef struct {
     region chunks[SLOTS];
     MPI_Request requests[SLOTS];
     int64_t posted, added, published, collected;
-    region gathering; // left for `finish`, since MPI's blocking gather is its fastest
 } mpi_reducer;
 
 static MPI_Datatype type_of(xl_dtype dtype) {
@@ -176,28 +175,15 @@ static xl_status progress(xl_reducer *reducer) {
     return XL_OK;
 }
 
-static xl_status finish_gather(mpi_reducer *self) {
-    const region whole = self->gathering;
-    self->gathering = (region){0};
-    const int64_t count = whole.bytes / (int64_t)xl_dtype_bytes(whole.dtype) / xl_world()->size;
-    if (count > INT_MAX)
-        return xl_fail(XL_FAILED, "MPI cannot gather %s from each rank: start more ranks",
-                       xl_bytes_text((double)whole.bytes / xl_world()->size).text);
-    XL_MPI(MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, whole.data, (int)count,
-                         type_of(whole.dtype), xl_world_communicator()));
-    return XL_OK;
-}
-
 static xl_status finish(xl_reducer *reducer) {
-    mpi_reducer *self = (mpi_reducer *)reducer;
     // A peer with its own core answers within microseconds; one that shares ours needs us to yield.
     const int patience = 2000;
-    for (int64_t polls = 0; !idle(self); polls++) {
+    for (int64_t polls = 0; !idle((mpi_reducer *)reducer); polls++) {
         XL_TRY(progress(reducer));
         if (polls > patience)
             sched_yield();
     }
-    return self->gathering.data ? finish_gather(self) : XL_OK;
+    return XL_OK;
 }
 
 static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
@@ -209,11 +195,27 @@ static xl_status start(xl_reducer *reducer, void *data, int64_t count, xl_dtype 
     return XL_OK;
 }
 
+// MPI's blocking copies are its fastest. Peers may be waiting for this rank's part in the sums, so
+// those end first.
+static xl_status prepare_copy(xl_reducer *reducer, int64_t count) {
+    if (count > INT_MAX)
+        return xl_fail(XL_FAILED, "MPI cannot send over 2^31 numbers at once: start more ranks");
+    XL_TRY_SPENDING(XL_WAITING, finish(reducer));
+    return XL_OK;
+}
+
 static xl_status gather(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
-    mpi_reducer *self = (mpi_reducer *)reducer;
-    if (self->gathering.data)
-        XL_TRY(finish(reducer));
-    self->gathering = (region){data, count * (int64_t)xl_dtype_bytes(dtype), dtype};
+    const int64_t part = count / xl_world()->size;
+    XL_TRY(prepare_copy(reducer, part));
+    XL_MPI_WAIT(MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, data, (int)part, type_of(dtype),
+                              xl_world_communicator()));
+    return XL_OK;
+}
+
+static xl_status broadcast(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype,
+                           int root) {
+    XL_TRY(prepare_copy(reducer, count));
+    XL_MPI_WAIT(MPI_Bcast(data, (int)count, type_of(dtype), root, xl_world_communicator()));
     return XL_OK;
 }
 
@@ -249,7 +251,7 @@ static xl_status open_window(xl_arena *arena, mpi_reducer *self) {
 xl_status xl_open_mpi_reducer(xl_arena *arena, xl_reducer **reducer) {
     const xl_world_info *world = xl_world();
     mpi_reducer *self = XL_NEW(arena, mpi_reducer);
-    self->interface = (xl_reducer){start, progress, finish, gather};
+    self->interface = (xl_reducer){start, progress, finish, gather, broadcast};
     self->rank = world->local_rank;
     self->ranks = world->local_size;
     XL_MPI_WAIT(

@@ -89,6 +89,15 @@ static xl_status gather(xl_reducer *reducer, void *data, int64_t count, xl_dtype
     return XL_OK;
 }
 
+static xl_status broadcast(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype,
+                           int root) {
+    nccl_reducer *self = (nccl_reducer *)reducer;
+    XL_TRY(fork_stream(self));
+    NCCL(
+        ncclBroadcast(data, data, count, type_of(dtype), root, self->communicator, self->reducing));
+    return XL_OK;
+}
+
 static xl_status finish(xl_reducer *reducer) {
     nccl_reducer *self = (nccl_reducer *)reducer;
     if (!self->started) // a capture may not wait on a stream that has not joined it
@@ -170,7 +179,8 @@ static xl_status prepare(nccl_reducer *self, ncclUniqueId *id) {
 xl_status xl_open_nccl_reducer(xl_arena *arena, void *stream, bool share_gpu, bool reproducible,
                                xl_reducer **reducer) {
     nccl_reducer *self = XL_NEW(arena, nccl_reducer);
-    self->interface = (xl_reducer){.start = start, .finish = finish, .gather = gather};
+    self->interface =
+        (xl_reducer){.start = start, .finish = finish, .gather = gather, .broadcast = broadcast};
     self->computing = stream;
     pthread_mutex_init(&self->inside, NULL);
     xl_arena_defer(arena, close_reducer, self);

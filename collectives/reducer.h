@@ -1,4 +1,4 @@
-// Sums or gathers buffers over all ranks, in place, while the step goes on computing.
+// Sums or copies buffers over all ranks, in place, while the step goes on computing.
 #pragma once
 
 #include <stdint.h>
@@ -14,11 +14,13 @@ struct xl_reducer {
     xl_status (*start)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype);
     // Optional. Moves started sums along without waiting.
     xl_status (*progress)(xl_reducer *self);
-    // Work issued after this sees every started sum and gather complete.
+    // Work issued after this sees all that was started complete.
     xl_status (*finish)(xl_reducer *self);
     // As `start`, but `data` has an equal part for each rank, and each part is copied from its
     // rank.
     xl_status (*gather)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype);
+    // As `start`, but all of `data` is copied from one rank.
+    xl_status (*broadcast)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype, int root);
 };
 
 // Both are collective, and so is freeing their arena.

@@ -113,7 +113,7 @@ static void whole_numbers_are_summed_exactly(void **state) {
     }
 }
 
-static void gathers_may_be_pending_among_sums(void **state) {
+static void copies_may_be_pending_among_sums(void **state) {
     enum { PART = 1001, GATHERS = 2 };
     const int64_t count = (int64_t)PART * xl_world()->size;
     const int64_t own = (int64_t)PART * xl_world()->rank;
@@ -124,7 +124,10 @@ static void gathers_may_be_pending_among_sums(void **state) {
             values[i] = (double)i + 0.5;
         assert_ok(reducer->gather(reducer, values + first, count, XL_F64));
     }
+    int64_t sent = xl_world()->rank;
+    assert_ok(reducer->broadcast(reducer, &sent, 1, XL_I64, 1));
     assert_ok(reducer->finish(reducer));
+    assert_int_equal(sent, 1);
     assert_summed(&before);
     for (int64_t i = 0; i < GATHERS * count; i++)
         assert_true(values[i] == (double)i + 0.5);
@@ -136,7 +139,7 @@ int run_reducer_tests(void) {
         TEST(many_sums_may_be_pending_while_ranks_drift),
         TEST(sums_may_follow_each_other_closely),
         TEST(whole_numbers_are_summed_exactly),
-        TEST(gathers_may_be_pending_among_sums),
+        TEST(copies_may_be_pending_among_sums),
     };
     if (!xl_started_by_launcher()) {
         print_error("start this group with mpirun\n");

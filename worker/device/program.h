@@ -10,6 +10,7 @@ typedef enum {
     XL_CALL_ROUTINE,
     XL_CALL_START_SUM,
     XL_CALL_START_GATHER,
+    XL_CALL_START_BROADCAST,
     XL_CALL_FINISH_SUMS
 } xl_call_kind;
 typedef enum { XL_EVERY_PASS, XL_FIRST_PASS, XL_LAST_PASS } xl_call_time;
@@ -17,6 +18,7 @@ typedef enum { XL_EVERY_PASS, XL_FIRST_PASS, XL_LAST_PASS } xl_call_time;
 typedef struct {
     void *data;
     int64_t count;
+    int root; // of a broadcast
 } xl_sum_args;
 
 typedef struct {

@@ -88,12 +88,13 @@ void xl_add_gradient(xl_lowering *lowering, xl_tensor *tensor, xl_buffer *contri
     xl_bind(lowering, &args->sum, tensor->gradient);
 }
 
-static void emit_start(xl_lowering *lowering, xl_call_kind kind, xl_buffer *buffer,
-                       xl_dtype dtype) {
+static xl_sum_args *emit_start(xl_lowering *lowering, xl_call_kind kind, xl_buffer *buffer,
+                               xl_dtype dtype) {
     xl_sum_args sum = {.count = (int64_t)(buffer->bytes / xl_dtype_bytes(dtype))};
     xl_sum_args *args =
         xl_emit_call(lowering, (xl_call){.kind = kind, .dtype = dtype, .args = &sum}, sizeof sum);
     xl_bind(lowering, &args->data, buffer);
+    return args;
 }
 
 xl_matmul_args *xl_emit_product(xl_lowering *lowering, xl_dtype dtype, xl_matmul_args shape,
@@ -113,6 +114,10 @@ void xl_emit_start_sum(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype)
 
 void xl_emit_start_gather(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype) {
     emit_start(lowering, XL_CALL_START_GATHER, buffer, dtype);
+}
+
+void xl_emit_start_broadcast(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype, int root) {
+    emit_start(lowering, XL_CALL_START_BROADCAST, buffer, dtype)->root = root;
 }
 
 void xl_emit_finish_sums(xl_lowering *lowering) {

@@ -88,6 +88,7 @@ xl_matmul_args *xl_emit_product(xl_lowering *lowering, xl_dtype dtype, xl_matmul
 
 // Starts summing a buffer over the ranks; later calls see the result after the finish.
 void xl_emit_start_sum(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype);
-// The same for giving every rank each rank's equal part of the buffer, in rank order.
+// The same for giving every rank each rank's equal part of the buffer, or one rank's whole.
 void xl_emit_start_gather(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype);
+void xl_emit_start_broadcast(xl_lowering *lowering, xl_buffer *buffer, xl_dtype dtype, int root);
 void xl_emit_finish_sums(xl_lowering *lowering);

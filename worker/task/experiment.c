@@ -3,6 +3,7 @@
 
 #include "core/duration.h"
 #include "worker/model/layer.h"
+#include "worker/optim/shards.h"
 #include "worker/task/dev_run.h"
 #include "worker/task/task.h"
 
@@ -30,6 +31,9 @@ static const xl_option trainer_options[] = {
                .range = XL_POSITIVE),
     XL_FLAG(xl_trainer, recompute,
             "Saves memory: blocks run again in the backward pass instead of keeping activations",
+            .fallback = "false", .neutral = true),
+    XL_FLAG(xl_trainer, shard_optimizer,
+            "Saves memory: each rank updates a share of the weights, and holds only its state",
             .fallback = "false", .neutral = true),
     XL_CHOICE(xl_trainer, reproducible,
               "any_ranks gives the same bits at any rank or thread count; none allows GPU "
@@ -136,6 +140,8 @@ static xl_status settle_experiment(void *section, xl_arena *arena) {
                               self->name);
     xl_settle_dev_run(self);
     XL_TRY(xl_check_optimizer(self->optimizer));
+    if (self->trainer->shard_optimizer)
+        XL_TRY(xl_check_shards(self->optimizer, self->trainer));
     return self->lr_scheduler ? xl_settle_interval(self->lr_scheduler) : XL_OK;
 }
 

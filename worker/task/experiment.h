@@ -32,6 +32,7 @@ typedef struct {
     double checkpoint_every_n_seconds;
     double timeout;
     bool fast_dev_run;
+    bool shard_optimizer;
 } xl_trainer;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "collectives/world.h"
 #include "worker/callbacks/events.h"
 #include "worker/data/stream/stream.h"
+#include "worker/optim/shards.h"
 #include "worker/task/any_ranks.h"
 #include "worker/task/task.h"
 #include "worker/weights/freeze.h"
@@ -149,7 +150,10 @@ xl_status xl_compile_session(const xl_experiment *experiment, xl_device *device,
     XL_TRY(xl_plan_updater(experiment->optimizer, experiment->lr_scheduler, train->graph,
                            &session->updater));
     train->step = xl_compile_step(train->graph, xl_batching_shape(&train->batching), device);
-    xl_open_updater(session->updater, train->step, NULL, &session->host_states);
+    if (experiment->trainer->shard_optimizer && xl_world()->size > 1)
+        xl_open_sharded_updater(session->updater, train->step, &session->host_states);
+    else
+        xl_open_updater(session->updater, train->step, NULL, &session->host_states);
     XL_TRY(add_evaluation(session, experiment->datamodule->val, &session->val));
     XL_TRY(open_schedule(session));
     XL_TRY(xl_attach_callbacks(session));
