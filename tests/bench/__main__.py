@@ -13,6 +13,7 @@ WORKLOADS = ["mlp", "cnn", "resnet18", "resnet50", "gpt-small", "gpt-10m", "gpt2
 # `ci/bench SUBJECT ...` calls main(arguments) in the module of that name.
 SUBJECTS = [
     "checkpoints",
+    "any_ranks",
     "sweep",
     "update",
     "transforms",

@@ -32,6 +32,7 @@ class Trial:
     precision: str
     seconds: float
     batch: int | None
+    overrides: tuple[str, ...] = ()  # for explaunch alone
 
     @property
     def config(self) -> Path:
@@ -84,7 +85,7 @@ def run_explaunch(
         }
         command = [str(PROGRAM), str(trial.config), f"output_dir={folder}/run"]
         command += [f"trainer.{key}={value}" for key, value in trainer.items()]
-        command += data_overrides(trial, Path(folder))
+        command += [*data_overrides(trial, Path(folder)), *trial.overrides]
         observation = observe(layout.launch(command), {})  # it places its own threads
         lines = Path(folder, "run/metrics.jsonl").read_text().splitlines()
     return observation, [row for row in map(json.loads, lines) if "perf/samples_per_s" in row]

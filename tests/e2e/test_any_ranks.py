@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import distance
+from harness import Run, distance
 from samples import make_split, save_split
 
 # Both are large enough for the CPU to cut their products into pieces. Five micro-batches leave
@@ -87,6 +87,27 @@ def test_ranks_and_threads_change_no_byte(network):
         run = network.train(**on(ranks, threads))
         assert run.hparams["world_size"] == ranks
         assert outcome(run) == outcome(expected), (ranks, threads)
+
+
+def test_resumes_at_other_rank_counts_change_no_byte(network):
+    chained = Run(network.path / "chained")
+    for steps, ranks, threads in [(2, 4, 1), (5, 1, 2), (7, 3, 1)]:
+        limits = (f"output_dir={chained.folder}", f"trainer.max_steps={steps}")
+        network.launch(*limits, **on(ranks, threads)).succeeded()
+    assert (chained.folder / "train.log").read_text().count("Continuing at step") == 2
+    assert outcome(chained) == outcome(network.train(**on(2, 1)))
+
+
+@pytest.mark.parametrize(
+    "optimizer",
+    [
+        "{_target_: LBFGS, max_iter: 3, line_search_fn: strong_wolfe}",
+        "{_target_: LAMB, params: [{ndim: 2, _target_: Muon}]}",
+    ],
+)
+def test_optimizers_that_take_norms_are_as_exact(training, optimizer):
+    settings = (*ANY_RANKS, f"optimizer={optimizer}")
+    assert outcome(training.train(*settings, ranks=3)) == outcome(training.train(*settings))
 
 
 def test_bf16_is_as_exact(network):
