@@ -43,7 +43,9 @@ ENDING: list[Config] = [
 
 
 def as_component(entry: Any) -> Config:
-    ((name, options),) = entry.items() if isinstance(entry, dict) else [(entry, {})]
+    if isinstance(entry, str):
+        return {"_target_": entry}
+    ((name, options),) = entry.items()
     return {"_target_": name, **options}
 
 

@@ -80,6 +80,8 @@ def test_every_transform_trains_the_same_at_any_rank_and_thread_count(training):
     threads = training.train(*settings, augmented, "datamodule.train.num_workers=3")
     assert distance(threads.weights, run.weights) == 0
     assert distance(training.train(*settings).weights, run.weights) > 0.01
+    again = training.train(config=run.folder / "config.yaml")
+    assert distance(again.weights, run.weights) == 0
 
 
 def test_crops_and_flips_draw_the_same_on_the_host(training):

@@ -98,8 +98,8 @@ class Dice(TorchFunctionMode):
                 limits = [float(each) for each in args[1:]]
                 values = [self.uniform(*limits) for _ in range(drawn.numel())]
             case "randint":
-                limits = [each for each in (*args, *kwargs.values()) if isinstance(each, int)]
-                values = self.integer(*[0, *limits][-2:])
+                ends = [each for each in (*args, *kwargs.values()) if isinstance(each, int)]
+                values = self.integer(*[0, *ends][-2:])
             case "randperm":
                 values = self.order(drawn.numel())
             case "multinomial":

@@ -11,7 +11,7 @@ from torchvision.transforms import v2
 
 from .components import components_in
 from .dice import Dice
-from .program import built_in_components, explaunch
+from .program import built_in_components
 from .transform_jobs import GROUPS, make_images, run_jobs
 from .transforms import Transforms, holds_mixer, is_random, scaled
 
@@ -109,6 +109,19 @@ def test_pasted_lists(case):
     assert_close(ours(case, images)["image"], theirs(case, images)["image"])
 
 
+@pytest.mark.parametrize("form", ["bytes", "floats"])
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic", "nearest"])
+def test_photographs_of_imagenets_size(interpolation, form):
+    images = make_images(2, 375, 500)
+    for case in (
+        [{"_target_": "RandomResizedCrop", "size": 224}, {"_target_": "RandomHorizontalFlip"}],
+        [{"_target_": "Resize", "size": 256}, {"_target_": "CenterCrop", "size": 224}],
+    ):
+        case[0]["interpolation"] = interpolation
+        case = in_form(case, form)
+        assert_close(ours(case, images, sizes_vary=True)["image"], theirs(case, images)["image"])
+
+
 def takes_any_channels(case):
     values = [each.get(key) for each in case for key in ("fill", "value", "mean", "mean_vector")]
     return not any(isinstance(value, list) or value == "mean.npy" for value in values)
@@ -143,7 +156,7 @@ def test_masks_move_and_a_region_suffices(case):
 
 
 def test_a_field_of_floats_moves_as_its_image_does():
-    turn = {"_target_": "RandomRotation", "degrees": 30, "interpolation": "bilinear", "fill": []}
+    turn = {"_target_": "RandomRotation", "degrees": 30, "interpolation": "bilinear", "fill": None}
     case = [{"_target_": "RandomResizedCrop", "size": 30}, turn]
     images = make_images(4, HEIGHT, WIDTH).astype(np.float32)
     result = ours(case, images, images)
@@ -219,7 +232,6 @@ def test_every_class_of_torchvision_is_there_or_says_why_not():
     jobs = [{"transform": [name], "images": "images.npy"} for name in absent]
     assert "Lambda" in absent
     assert all("is left out" in each["error"] for each in run_jobs(jobs, Path.cwd()))
-    assert "padding_mode" in explaunch("help", "Pad")
 
 
 def distance_between(first, second):

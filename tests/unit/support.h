@@ -28,6 +28,7 @@
     X(config)          \
     X(tasks)           \
     X(updates)         \
+    X(transforms)      \
     X(options)         \
     X(reducer)
 

@@ -159,7 +159,7 @@ void xl_adjust_hue(xl_host_sample *sample, double amount) {
 }
 
 XL_VECTORISED static void posterize_line(float *restrict values, int64_t count, recipe how) {
-    const float step = (how.white == 1 ? 1 : 256) / how.amount;
+    const float step = (how.white == 1 ? 1.0F : 256.0F) / how.amount;
     const float levels_in_one = 1 / step;
     for (int64_t i = 0; i < count; i++)
         values[i] = xl_clamp(floorf(values[i] * levels_in_one), 0, how.amount - 1) * step;

@@ -91,6 +91,7 @@ static xl_status begin_padding(const crop *self, xl_pipeline *pipeline, xl_move 
         return xl_fail_option(self, "padding", "has %d values: give 1, 2 or 4",
                               self->padding.count);
     XL_TRY(begin_move(self, pipeline, move));
+    XL_TRY(xl_check_per_channel(self, "fill", self->fill.count, pipeline));
     (*move)->edge = edges[self->padding_mode];
     return XL_OK;
 }

@@ -121,13 +121,6 @@ xl_status xl_forget_size(const void *self, xl_image_form *form) {
     return XL_OK;
 }
 
-xl_status xl_fail_not_image(const void *self, xl_shape sample) {
-    return xl_fail_option(self, NULL,
-                          "%s takes samples of shape [channels, height, width], but gets %s: "
-                          "remove it, or save the data with that shape",
-                          ((const xl_object *)self)->component->name, xl_shape_text(sample).text);
-}
-
 xl_status xl_check_image_size(const void *self, int64_t channels, int64_t height, int64_t width) {
     const xl_shape shape = XL_SHAPE(channels, height, width);
     if (xl_elements(shape) <= INT32_MAX)

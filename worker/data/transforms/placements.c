@@ -83,7 +83,7 @@ typedef struct {
 } zoom_out;
 
 static const xl_option zoom_options[] = {
-    XL_FILL_OPTION(zoom_out, .fallback = "0"),
+    XL_FILL_OPTION(zoom_out, .fallback = "0", .nullable = true),
     XL_NUMBERS(zoom_out, side_range, "Range of the canvas's side over the image's", .length = 2,
                .range = "[1, 1000]", .fallback = "[1.0, 4.0]"),
     XL_CHANCE_OPTION(zoom_out, "0.5"),

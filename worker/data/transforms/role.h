@@ -50,7 +50,11 @@ xl_status xl_check_transform(const xl_object *transform, xl_image_form *form);
 xl_status xl_merge_forms(const void *self, xl_image_form *form, xl_image_form other);
 // Where the size of an output depends on chance, or on an input's unknown size.
 xl_status xl_forget_size(const void *self, xl_image_form *form);
-xl_status xl_fail_not_image(const void *self, xl_shape sample);
+#define xl_fail_not_image(self, sample)                                                 \
+    xl_fail_option(self, NULL,                                                          \
+                   "%s takes samples of shape [channels, height, width], but gets %s: " \
+                   "remove it, or save the data with that shape",                       \
+                   ((const xl_object *)(self))->component->name, xl_shape_text(sample).text)
 xl_status xl_check_image_size(const void *self, int64_t channels, int64_t height, int64_t width);
 // Grey or RGB.
 xl_status xl_check_colours(const void *self, xl_image_form *form);
@@ -58,7 +62,7 @@ xl_status xl_check_colours(const void *self, xl_image_form *form);
 // ---- Options (shared_options.c) ----
 
 #define XL_CHANCE_OPTION(state, chance) \
-    XL_NUMBER(state, p, "Chance that it is applied", .range = "[0, 1]", .fallback = chance)
+    XL_NUMBER(state, p, "Chance that it is applied", .range = "[0, 1]", .fallback = (chance))
 #define XL_FILL_OPTION(state, ...)                                                              \
     XL_NUMBERS(state, fill, "What new pixels hold: one value for each channel, or one for all", \
                __VA_ARGS__)
@@ -67,8 +71,8 @@ xl_status xl_check_colours(const void *self, xl_image_form *form);
                 .required = true)
 // In the order of xl_resampling, with the numbers and enumerators that recipes also use.
 #define XL_WARP_WORDS "nearest 0 InterpolationMode.NEAREST", "bilinear 2 InterpolationMode.BILINEAR"
-#define XL_WARP_OPTION(state, word)                                             \
-    XL_CHOICE(state, interpolation, "How pixels are sampled", .fallback = word, \
+#define XL_WARP_OPTION(state, word)                                               \
+    XL_CHOICE(state, interpolation, "How pixels are sampled", .fallback = (word), \
               .words = XL_WORDS(XL_WARP_WORDS))
 
 // Values of pixels, such as `fill`, against the channels and units of the images. None is fine.

@@ -8,7 +8,8 @@ typedef struct {
     xl_numbers fill;
 } warper;
 
-#define WARPER_OPTIONS(word) XL_WARP_OPTION(warper, word), XL_FILL_OPTION(warper, .fallback = "0")
+#define WARPER_OPTIONS(word) \
+    XL_WARP_OPTION(warper, word), XL_FILL_OPTION(warper, .fallback = "0", .nullable = true)
 
 static xl_status check_warper(const void *self, xl_image_form *form) {
     return xl_check_fill(self, ((const warper *)self)->fill, form);
@@ -91,7 +92,7 @@ static xl_status apply_affine(const void *transform, xl_host_sample *sample) {
     const affine *self = transform;
     const double size[] = {sample->image.width, sample->image.height};
     xl_affine drawn = {xl_draw_around(sample->dice, self->degrees, 0, -INFINITY), 1};
-    for (int i = 0; i < self->translate.count; i++) {
+    for (int i = 0; i < 2 && self->translate.count; i++) {
         const double most = self->translate.items[i] * size[i];
         drawn.shift[i] = rintf(xl_draw_uniform(sample->dice, -most, most));
     }
@@ -101,7 +102,7 @@ static xl_status apply_affine(const void *transform, xl_host_sample *sample) {
         const xl_numbers range = {self->shear.items + i, (int)xl_min(self->shear.count, 2)};
         drawn.shear[i / 2] = xl_draw_around(sample->dice, range, 0, -INFINITY);
     }
-    for (int i = 0; i < self->center.count; i++)
+    for (int i = 0; i < 2 && self->center.count; i++)
         drawn.centre[i] = self->center.items[i] - size[i] / 2;
     xl_warp warp = xl_affine_warp(&sample->image, drawn);
     warp.bilinear = self->warper.interpolation == XL_BILINEAR;
