@@ -3,7 +3,7 @@
 
 set(plugin_headers
     core/status.h core/arena.h core/memory.h core/files.h core/text.h core/dtype.h core/array.h
-    core/component.h core/options.h core/plugin_entry.h
+    core/component.h core/options.h core/plugin_entry.h core/activity.h
     worker/graph/variables.h worker/graph/graph.h worker/device/routines.h worker/graph/ops.h
     worker/device/kernels/functions.h worker/graph/ops/arithmetic.h worker/graph/ops/spatial.h
     worker/graph/ops/sequence.h worker/graph/ops/attention.h worker/graph/ops/losses.h

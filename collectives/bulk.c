@@ -10,7 +10,7 @@ xl_status xl_broadcast_bytes(void *data, size_t bytes) {
     enum { PART_BYTES = 64 << 20 };
     for (size_t done = 0; done < bytes && xl_world()->size > 1; done += PART_BYTES) {
         const int count = (int)xl_min(PART_BYTES, (int64_t)(bytes - done));
-        XL_MPI(MPI_Bcast((char *)data + done, count, MPI_BYTE, 0, xl_world_communicator()));
+        XL_MPI_WAIT(MPI_Bcast((char *)data + done, count, MPI_BYTE, 0, xl_world_communicator()));
         xl_note_progress();
     }
     return XL_OK;
@@ -24,10 +24,10 @@ xl_status xl_collect_pieces(xl_arena *arena, const void *piece, size_t bytes, vo
     const int listed = world->rank == 0 ? world->size : 1;
     int *counts = XL_NEW_ARRAY(arena, int, listed);
     int *offsets = XL_NEW_ARRAY(arena, int, listed);
-    XL_MPI(MPI_Gather(&words, 1, MPI_INT, counts, 1, MPI_INT, 0, xl_world_communicator()));
+    XL_MPI_WAIT(MPI_Gather(&words, 1, MPI_INT, counts, 1, MPI_INT, 0, xl_world_communicator()));
     for (int rank = 1; rank < listed; rank++)
         offsets[rank] = offsets[rank - 1] + counts[rank - 1];
-    XL_MPI(MPI_Gatherv(world->rank == 0 ? MPI_IN_PLACE : piece, words, MPI_INT32_T, whole, counts,
-                       offsets, MPI_INT32_T, 0, xl_world_communicator()));
+    XL_MPI_WAIT(MPI_Gatherv(world->rank == 0 ? MPI_IN_PLACE : piece, words, MPI_INT32_T, whole,
+                            counts, offsets, MPI_INT32_T, 0, xl_world_communicator()));
     return XL_OK;
 }

@@ -56,15 +56,18 @@ bool xl_find_stuck_rank(const xl_heartbeat *beats, int count, double timeout) {
     const xl_heartbeat *hindmost = beats;
     bool all_idle = true;
     for (const xl_heartbeat *beat = beats; beat < beats + count; beat++) {
-        if (beat->idle >= timeout && beat->use != XL_WAITING) {
+        // A disk shows no progress while it takes in a whole checkpoint, and to give up loses that.
+        const double limit = beat->use == XL_SAVING ? 4 * timeout : timeout;
+        if (beat->idle >= limit && beat->use != XL_WAITING) {
             xl_set_error("rank %d on %s is stuck %s: its %s has made no progress for %.0f s. If "
                          "that is to be expected, raise trainer.timeout",
                          beat->rank, beat->host, position(beat).text, use_names[beat->use],
                          beat->idle);
             return true;
         }
-        all_idle &= beat->idle >= timeout;
-        hindmost = beat->step < hindmost->step ? beat : hindmost;
+        all_idle &= beat->idle >= timeout && beat->use == XL_WAITING;
+        // A rank at no step, such as one between a sweep's trials, counts as furthest ahead.
+        hindmost = (uint64_t)beat->step < (uint64_t)hindmost->step ? beat : hindmost;
     }
     if (all_idle)
         xl_set_error("rank %d on %s is stuck %s: it has waited %.0f s (trainer.timeout) for %s",

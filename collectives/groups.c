@@ -24,10 +24,10 @@ xl_status xl_leave_group(xl_status status) {
     xl_set_activity("the wait for other trials", XL_NO_STEP);
     MPI_Request request = MPI_REQUEST_NULL;
     XL_MPI(MPI_Ibarrier(MPI_COMM_WORLD, &request));
-    for (int all_came = 0; !all_came; usleep(NAP_MICROSECONDS)) {
+    const xl_time_use before = xl_spend_time_on(XL_WAITING);
+    for (int all_came = 0; !all_came; usleep(NAP_MICROSECONDS))
         XL_MPI(MPI_Test(&request, &all_came, MPI_STATUS_IGNORE));
-        xl_note_progress(); // the watchdog judges the groups that are still at work
-    }
+    xl_spend_time_on(before);
     XL_TRY(xl_world_use(MPI_COMM_WORLD));
     XL_MPI(MPI_Comm_free(&group));
     return xl_world_agree(status);

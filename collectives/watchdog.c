@@ -243,8 +243,9 @@ xl_status xl_start_watchdog(xl_arena *arena, double timeout) {
 
 void xl_fail_alone(xl_status status) {
     const xl_world_info *world = xl_world();
+    const int rank = current ? current->beats->rank : world->rank; // in the job, not in a group
     failure report = {.status = status};
-    snprintf(report.text, sizeof report.text, "%s (rank %d on %s)", xl_error_message(), world->rank,
+    snprintf(report.text, sizeof report.text, "%s (rank %d on %s)", xl_error_message(), rank,
              world->host);
     if (current && !current->leads) {
         MPI_Request request;

@@ -11,6 +11,7 @@ static _Atomic xl_time_use current_use;
 // Many threads read this, so it shares no cache line with what each step writes.
 static struct { _Alignas(64) atomic_bool noted; } progress;
 static _Atomic int64_t reading_nanoseconds;
+static _Thread_local bool is_main_thread;
 static xl_time_spent spent;
 static double use_began;
 
@@ -20,19 +21,22 @@ void xl_note_progress(void) {
 }
 
 void xl_set_activity(const char *phase, int64_t step) {
+    is_main_thread = true;
     atomic_store_explicit(&current_phase, phase, memory_order_relaxed);
     atomic_store_explicit(&current_step, step, memory_order_relaxed);
     xl_note_progress();
 }
 
 xl_time_use xl_spend_time_on(xl_time_use use) {
+    xl_note_progress(); // the clock of a rank that stops waiting starts here
+    if (!is_main_thread)
+        return use;
     const xl_time_use before = current_use;
     const double now = xl_seconds();
     if (use_began > 0)
         spent.seconds[before] += now - use_began;
     use_began = now;
     atomic_store_explicit(&current_use, use, memory_order_relaxed);
-    xl_note_progress(); // the clock of a rank that stops waiting starts here
     return before;
 }
 

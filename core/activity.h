@@ -10,13 +10,19 @@ enum { XL_NO_STEP = -1 };
 // Main thread. `phase` is a literal that reads well after "in": "training", "validation". `step` is
 // the update in hand, counted from 1, or XL_NO_STEP before the first. Counts as progress.
 void xl_set_activity(const char *phase, int64_t step);
-// Any thread; a nanosecond. Work that can outlast trainer.timeout calls it for each piece it ends.
+
+// Plugin API:
+
+// Work that can outlast trainer.timeout calls this for each piece that it ends, from any thread.
 void xl_note_progress(void);
+
+// Internal:
 
 // Waiting is for other ranks, or for a GPU, which may itself be waiting for them.
 typedef enum { XL_COMPUTING, XL_WAITING, XL_DATA_LOADING, XL_SAVING, XL_TIME_USES } xl_time_use;
 
-// Main thread. Charges its time from now on to `use`, and returns the use to go back to:
+// Charges the main thread's time from now on to `use`, and returns the use to go back to. Counts as
+// progress, which is all that it does on another thread.
 //     const xl_time_use before = xl_spend_time_on(XL_DATA_LOADING);
 //     wait_for_batch(loader);
 //     xl_spend_time_on(before);

@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/activity.h"
 #include "core/memory.h"
 #include "core/text.h"
 
@@ -139,13 +140,20 @@ xl_status xl_read_gzip(xl_arena *arena, const char *path, xl_bytes *contents) {
     return XL_OK;
 }
 
+bool xl_sync_file(int file) {
+    const xl_time_use before = xl_spend_time_on(XL_SAVING);
+    const bool synced = fsync(file) == 0;
+    xl_spend_time_on(before);
+    return synced;
+}
+
 // Makes a rename durable. Some file systems cannot sync a folder, which is no reason to stop.
 static void sync_parent_folder(const char *path) {
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
     const int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder >= 0) {
-        fsync(folder);
+        xl_sync_file(folder);
         close(folder);
     }
 }
@@ -157,7 +165,7 @@ xl_status xl_replace_file(const char *path, xl_file_writer *write, const void *c
     if (!file)
         return xl_fail_errno(XL_FAILED, "cannot write %s", path);
     xl_status status = write(file, contents);
-    if (status == XL_OK && (fflush(file) != 0 || ferror(file) || fsync(fileno(file)) != 0))
+    if (status == XL_OK && (fflush(file) != 0 || ferror(file) || !xl_sync_file(fileno(file))))
         status = xl_fail_errno(XL_FAILED, "cannot write %s", path);
     if (fclose(file) != 0 && status == XL_OK)
         status = xl_fail_errno(XL_FAILED, "cannot write %s", path);

@@ -36,6 +36,8 @@ xl_status xl_read_gzip(xl_arena *arena, const char *path, xl_bytes *contents);
 
 // Internal:
 
+// fsync, which the watchdog takes for saving. False sets errno.
+bool xl_sync_file(int file);
 // Has `write` fill a temporary file, then syncs and renames it: `path` is never seen half written.
 // Write errors on the stream are detected here.
 typedef xl_status xl_file_writer(FILE *file, const void *contents);

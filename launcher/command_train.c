@@ -1,6 +1,7 @@
 // `explaunch CONFIG`.
 #include "collectives/world.h"
 #include "launcher/share_config.h"
+#include "worker/run/job_record.h"
 #include "worker/task/dev_run.h"
 #include "worker/task/train.h"
 
@@ -28,6 +29,10 @@ xl_status xl_command_train(const xl_invocation *invocation) {
     const xl_experiment *experiment = NULL;
     XL_TRY(
         xl_world_agree(xl_world()->rank == 0 ? check_not_a_command(invocation->arguments) : XL_OK));
-    XL_TRY(xl_share_experiment(invocation, &experiment));
-    return xl_launch_experiment(invocation, experiment);
+    xl_invocation in_job = *invocation;
+    in_job.may_be_requeued = true;
+    XL_TRY(xl_share_experiment(&in_job, &experiment));
+    XL_TRY(xl_launch_experiment(invocation, experiment));
+    xl_remove_job_record();
+    return XL_OK;
 }

@@ -9,6 +9,7 @@ typedef struct {
     char *const *arguments; // after the subcommand's name; ends with NULL
     double started;         // by xl_seconds
     bool uses_saved_run;    // without training it
+    bool may_be_requeued;   // trains one run, so a batch job keeps its config
 } xl_invocation;
 
 xl_status xl_command_train(const xl_invocation *invocation);

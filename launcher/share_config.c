@@ -10,6 +10,7 @@
 #include "core/secrets.h"
 #include "core/yaml_io.h"
 #include "launcher/compose.h"
+#include "worker/run/job_record.h"
 
 xl_status xl_compose_command(const xl_invocation *invocation, xl_point *point, xl_node **config) {
     if (!invocation->arguments[0])
@@ -78,9 +79,15 @@ static xl_status check_same_folder(xl_arena *arena, const xl_node *config) {
 }
 
 xl_status xl_resolve_command(const xl_invocation *invocation, xl_node **config) {
-    xl_point point = {0};
-    XL_TRY(xl_compose_command(invocation, &point, config));
-    XL_TRY(refuse_open_values(&point));
+    *config = NULL;
+    if (invocation->may_be_requeued)
+        XL_TRY(xl_recall_job_config(invocation->arena, invocation->arguments, config));
+    if (!*config) {
+        xl_point point = {0};
+        XL_TRY(xl_compose_command(invocation, &point, config));
+        XL_TRY(refuse_open_values(&point));
+        xl_copy_job_config(*config);
+    }
     if (!invocation->uses_saved_run) {
         XL_TRY(xl_interpolate(invocation->arena, *config));
         return check_same_folder(invocation->arena, *config);

@@ -38,7 +38,7 @@ static xl_status write_file(const xl_save *save, xl_named_array *tensors) {
                           false, array));
         xl_note_progress();
     }
-    if (save->sync_first && fsync(fileno(save->sync_first)) != 0)
+    if (save->sync_first && !xl_sync_file(fileno(save->sync_first)))
         return xl_fail_errno(XL_FAILED, "cannot write the metrics that go with %s", save->path);
     const xl_safetensors file = {{tensors, save->entries.count}, save->metadata, save->sealed};
     XL_TRY(xl_write_safetensors(save->path, &file));

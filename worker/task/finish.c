@@ -59,7 +59,7 @@ static xl_status score_test_split(xl_run *run) {
 }
 
 static xl_status mark_finished(const xl_run *run) {
-    if (fsync(fileno(xl_metrics_stream(run->recorder))) != 0)
+    if (!xl_sync_file(fileno(xl_metrics_stream(run->recorder))))
         return xl_fail_errno(XL_FAILED, "cannot write the metrics in %s", run->folder->path);
     XL_TRY(xl_set_run_status(run->folder, "finished"));
     xl_log_results(run->session, xl_latest_figures(run->recorder));

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "collectives/pace.h"
 #include "collectives/world.h"
 #include "core/activity.h"
 #include "worker/callbacks/events.h"
@@ -163,10 +164,12 @@ static xl_status conclude(xl_run *run) {
 }
 
 xl_status xl_fit(xl_run *run) {
+    xl_pace pace = {0};
     XL_TRY(pass_boundary(run));
     while (has_steps_left(run)) {
         XL_TRY(launch_training(run));
         XL_TRY(collect_training(run, false));
+        XL_TRY(xl_compare_pace(&pace, !has_steps_left(run)));
 
         const bool ends_epoch = falls_on(run, run->session->length.steps_per_epoch) &&
                                 xl_callbacks_watch_epochs(run->session);

@@ -9,6 +9,7 @@
 #include "worker/checkpoint/shelf.h"
 #include "worker/run/branch.h"
 #include "worker/run/identity.h"
+#include "worker/run/job_record.h"
 #include "worker/run/summary.h"
 #include "worker/task/fit.h"
 
@@ -80,6 +81,7 @@ static xl_status open_files(xl_run *run, const xl_checkpoint *checkpoint, bool b
         branches ? xl_folder_of_checkpoint(folder->arena, checkpoint) : folder->path;
     XL_TRY(xl_write_run_header(folder, run->session, ranks));
     run->is_open = true;
+    xl_save_job_record(run->session->experiment->name, branches ? NULL : folder->path);
     XL_TRY(xl_prepare_shelf(folder->arena, run->shelf));
     xl_log_summary(run->session, ranks, folder->path);
     if (checkpoint->path)

@@ -57,6 +57,7 @@ static void close_run(const xl_run *run, xl_status status) {
 
 xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, double started,
                         int64_t parts) {
+    xl_set_activity("start-up", XL_NO_STEP);
     xl_run *run = XL_NEW(device->arena, xl_run);
     *run = (xl_run){.session = XL_NEW(device->arena, xl_session),
                     .started = started,
