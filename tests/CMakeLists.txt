@@ -17,7 +17,7 @@ function(add_unit_test name)
 endfunction()
 
 foreach(group gradients equivalence cuda attention cuda_attention
-              coverage placement numbers batching memory_plan savings buckets
+              coverage placement numbers batching memory_plan savings buckets diagnosis
               config options transforms tasks updates)
   add_unit_test(${group} COMMAND unit_tests ${group})
 endforeach()
@@ -55,4 +55,4 @@ set_target_properties(time_update PROPERTIES ENABLE_EXPORTS ON
 # The tests build these plugins against the installed header. The target is for clang-tidy.
 file(GLOB plugins CONFIGURE_DEPENDS plugins/*.c ${PROJECT_SOURCE_DIR}/examples/*/*.c)
 add_library(plugin_sources OBJECT EXCLUDE_FROM_ALL ${plugins})
-target_include_directories(plugin_sources PRIVATE ${PROJECT_BINARY_DIR}/include)
+target_include_directories(plugin_sources PRIVATE ${PROJECT_BINARY_DIR}/include ${PROJECT_SOURCE_DIR})

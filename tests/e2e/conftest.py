@@ -10,8 +10,9 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "resuming")
 
-from harness import PROGRAM, ROOT, TIMEOUT, Workspace, compile_plugin  # noqa: E402
+from harness import PROGRAM, TIMEOUT, Workspace  # noqa: E402
 from samples import CONFIG, make_split  # noqa: E402
+from troubles import build_library  # noqa: E402
 
 
 @functools.cache
@@ -61,11 +62,13 @@ def training(tmp_path, device):
 @pytest.fixture(scope="session")
 def meddler(tmp_path_factory):
     """The override that loads tests/plugins/meddler.c."""
-    source, library = (
-        ROOT / "tests" / "plugins" / "meddler.c",
-        tmp_path_factory.mktemp("meddler") / "meddler.so",
-    )
-    return f"plugins=[{compile_plugin(source, library, PROGRAM.parent / 'include')}]"
+    return f"plugins=[{build_library('meddler', tmp_path_factory.mktemp('meddler'))}]"
+
+
+@pytest.fixture(scope="session")
+def troubles(tmp_path_factory):
+    """The override that loads the plugin."""
+    return f"plugins=[{build_library('troubles', tmp_path_factory.mktemp('troubles'))}]"
 
 
 def pytest_sessionstart(session):

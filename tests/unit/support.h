@@ -25,6 +25,7 @@
     X(memory_plan)     \
     X(savings)         \
     X(buckets)         \
+    X(diagnosis)       \
     X(config)          \
     X(tasks)           \
     X(updates)         \
