@@ -54,6 +54,7 @@ static xl_status identify_in_group(xl_arena *arena, xl_sweep *sweep) {
     json_t *identity = NULL;
     XL_TRY(xl_world_agree(xl_configure_trial(arena, sweep, 0, NULL, &experiment)));
     XL_TRY(xl_reopen_device(arena, experiment->trainer, sweep->placed, &device));
+    XL_TRY(xl_share_scans(device->arena, &experiment->datamodule->object));
     XL_TRY(xl_world_agree(xl_compile_session(experiment, device, session)));
     XL_TRY(xl_world_agree(xl_open_monitor(settings, settings->monitor, settings->mode,
                                           session->val.step ? session->val.graph : NULL,

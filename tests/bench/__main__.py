@@ -14,6 +14,7 @@ WORKLOADS = ["mlp", "cnn", "resnet18", "resnet50", "gpt-small", "gpt-10m", "gpt2
 SUBJECTS = [
     "checkpoints",
     "any_ranks",
+    "loading",
     "sweep",
     "update",
     "transforms",

@@ -52,6 +52,7 @@ xl_status xl_dev_run(const xl_experiment *experiment, xl_device *device) {
     json_t *figures = xl_own_json(device->arena, json_object());
     xl_rank_info first = {.threads = device->settings.threads};
     snprintf(first.device, sizeof first.device, "%s", device->name);
+    XL_TRY(xl_share_scans(device->arena, &experiment->datamodule->object));
     XL_TRY(xl_world_agree(xl_compile_session(experiment, device, session)));
     XL_TRY(xl_world_agree(xl_compile_test(session)));
     XL_TRY(xl_load_session(session));
