@@ -98,7 +98,7 @@ static bool work_once(worker *self, xl_status started) {
     }
     batch->finished += end - begin;
     if (batch->finished == batch->rows)
-        pthread_cond_signal(&shared->has_finished);
+        pthread_cond_broadcast(&shared->has_finished);
     return true;
 }
 
@@ -130,6 +130,8 @@ static void *run_worker(void *argument) {
     ring *shared = self->ring;
     pthread_setname_np(pthread_self(), "loader");
     use_all_places();
+    // Waking then does not interrupt a step, whose other threads would spin meanwhile.
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     const xl_status started = call_hook(self);
     pthread_mutex_lock(&shared->lock);
     while (!shared->stopping)
@@ -214,6 +216,21 @@ static void wait_for(ring *self, const slot *batch) {
             pthread_cond_wait(&self->has_finished, &self->lock);
 }
 
+// The CPU's compute threads wait too, since they would otherwise spin on the cores that read.
+static void wait_with_team(ring *self, const slot *batch) {
+    pthread_mutex_lock(&self->lock);
+    const bool ready = batch->finished == batch->rows;
+    pthread_mutex_unlock(&self->lock);
+    if (ready)
+        return;
+#pragma omp parallel if (self->running && self->stream->device->backend->shares_host_memory)
+    {
+        pthread_mutex_lock(&self->lock);
+        wait_for(self, batch);
+        pthread_mutex_unlock(&self->lock);
+    }
+}
+
 static void drop_planned(ring *self) {
     pthread_mutex_lock(&self->lock);
     for (int64_t i = self->taken; i < self->planned; i++)
@@ -262,8 +279,8 @@ xl_status xl_take_batch(xl_stream *stream, const xl_batching *batching, int64_t 
     const int64_t last = xl_max(xl_min(number + stream->ahead, end - 1), number);
     for (int64_t next = number + self->planned - self->taken; next <= last; next++)
         plan_batch(self, batching, next);
+    wait_with_team(self, batch);
     pthread_mutex_lock(&self->lock);
-    wait_for(self, batch);
     self->claiming = xl_max(self->claiming, ++self->taken); // no thread looks at the slot again
     pthread_mutex_unlock(&self->lock);
     *staged = (xl_staged_batch){batch->first_row, batch->rows, batch->passes};

@@ -215,16 +215,53 @@ XL_INLINE xl_pack xl_logarithm(xl_pack value) {
     return value;
 }
 
+XL_INLINE xl_pack xl_shuffle(xl_pack value, xl_mask sources) {
+#ifdef __clang__
+    xl_pack shuffled;
+    for (int lane = 0; lane < XL_LANES; lane++)
+        shuffled[lane] = value[sources[lane]];
+    return shuffled;
+#else
+    return __builtin_shuffle(value, sources);
+#endif
+}
+
 // Each lane's partner at a distance, for reductions in a tree.
 XL_INLINE xl_pack xl_swap_lanes(xl_pack value, int distance) {
-#ifdef __clang__
-    xl_pack swapped;
-    for (int lane = 0; lane < XL_LANES; lane++)
-        swapped[lane] = value[lane ^ distance];
-    return swapped;
+    return xl_shuffle(value, __builtin_convertvector(xl_lane_numbers(), xl_mask) ^ distance);
+}
+
+XL_INLINE bool xl_any_set(xl_words words) {
+#if XL_LANES == 16
+    return _mm512_test_epi32_mask((__m512i)words, (__m512i)words);
+#elif XL_LANES == 8
+    return !_mm256_testz_si256((__m256i)words, (__m256i)words);
 #else
-    return __builtin_shuffle(value, __builtin_convertvector(xl_lane_numbers(), xl_mask) ^ distance);
+    return words[0] | words[1] | words[2] | words[3];
 #endif
+}
+
+// One load and one shuffle. The window lies where the places go from an end that is no gap.
+XL_INLINE bool xl_pick_nearby(xl_dtype dtype, const void *line, int64_t length,
+                              const int32_t *places, int32_t gap, xl_span span, xl_pack *pack) {
+    places += span.first;
+    const int last = span.count - 1;
+    const int64_t end = places[0] == gap ? places[last] : places[0];
+    const int64_t inner = places[places[0] == gap ? xl_max(last - 1, 0) : xl_min(last, 1)];
+    const int32_t start = (int32_t)xl_max(inner < end ? end - (XL_LANES - 1) : end, 0);
+    const xl_mask wanted = (xl_mask)xl_read_words(places, 4, span.count);
+    const xl_mask kept = (wanted == gap) | (xl_lane_numbers() > (float)last);
+    const xl_mask near = (wanted - start) & ~kept;
+    if (xl_any_set((xl_words)near / XL_LANES))
+        return false;
+    const xl_pack window = xl_load(dtype, line, 0, xl_span_at(start, length));
+    *pack = xl_select(kept, *pack, xl_shuffle(window, near));
+    return true;
+}
+
+XL_INLINE void xl_prefetch(const void *address, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += 64)
+        __builtin_prefetch((const char *)address + done);
 }
 
 XL_INLINE float xl_row_sum(xl_pack value) {

@@ -139,6 +139,13 @@ XL_INLINE void xl_store(xl_dtype dtype, void *base, int64_t offset, xl_span span
         xl_write<uint16_t>(base, first, span, value);
 }
 
+XL_INLINE void xl_prefetch(const void *, int64_t) {}
+
+// A warp's loads are joined by the hardware.
+XL_INLINE bool xl_pick_nearby(xl_dtype, const void *, int64_t, const int32_t *, int32_t, xl_span, xl_pack *) {
+    return false;
+}
+
 XL_INLINE void xl_add_wholes(int64_t *base, xl_span span, xl_pack value, bool overwrites) {
     int64_t *address = base + span.first;
     if (!xl_moves_whole(address, span)) {

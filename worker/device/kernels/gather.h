@@ -76,6 +76,22 @@ XL_INLINE int64_t xl_stored_index(const xl_gather_shape *shape, const xl_gathere
     return at->stored + plane * shape->stored_plane + at->origin * shape->stored_width + origin;
 }
 
+// Crops and flips keep neighbours together, so most packs are one piece of a line and some padding.
+XL_INLINE bool xl_gather_nearby(const xl_gather_inputs_args *args, const xl_gathered_line *at,
+                                int64_t plane, int64_t channel, xl_span span, xl_pack *stored) {
+    const int32_t *places = at->column_origins;
+    const int64_t width = args->shape.stored_width;
+    const int64_t line = at->stored + plane * args->shape.stored_plane + at->origin * width;
+    const int32_t gap =
+        (int32_t)xl_min(xl_min(places[span.first], places[span.first + span.count - 1]), -1);
+    *stored = xl_splat(args->fills[(-1 - gap) * args->channels + channel]);
+    if (args->source_dtype == XL_U8)
+        return xl_pick_nearby(XL_U8, (const uint8_t *)args->source + line, width, places, gap, span,
+                              stored);
+    return xl_pick_nearby(XL_F32, (const float *)args->source + line, width, places, gap, span,
+                          stored);
+}
+
 XL_INLINE xl_pack xl_gather_pack(const xl_gather_inputs_args *args, const xl_gathered_line *at,
                                  int64_t plane, int64_t channel, xl_span span) {
     const bool bytes = args->source_dtype == XL_U8;
@@ -86,7 +102,8 @@ XL_INLINE xl_pack xl_gather_pack(const xl_gather_inputs_args *args, const xl_gat
         const int64_t from = at->stored + plane * args->shape.stored_plane;
         stored = bytes ? xl_load(XL_U8, args->source, from, span)
                        : xl_load(XL_F32, args->source, from, span);
-    } else {
+    } else if (at->origin < 0 || span.count <= 0 ||
+               !xl_gather_nearby(args, at, plane, channel, span, &stored)) {
         float values[XL_LANES] = {0};
         XL_FOR_LANES (lane, span) {
             const int64_t index = xl_stored_index(&args->shape, at, plane, span.first + lane);
@@ -121,11 +138,27 @@ XL_INLINE void xl_gather_colours(const xl_gather_inputs_args *args, const xl_gat
     }
 }
 
+// Small images are too short for the processor to see where the reads go, so each line asks for
+// its share of the next sample.
+XL_INLINE void xl_prefetch_next(const xl_gather_inputs_args *args, const xl_gathered_line *at,
+                                const xl_pass *pass) {
+    const xl_gather_shape *shape = &args->shape;
+    const int64_t width = args->source_dtype == XL_U8 ? 1 : sizeof(float);
+    if (at->sample + 1 >= pass->rows || at->line * shape->stored_width >= shape->stored_plane)
+        return;
+    const int64_t next = shape->samples[pass->index * shape->capacity + at->sample + 1];
+    const int64_t share = shape->stored_width * XL_COLOURS;
+    xl_prefetch((const char *)args->source +
+                    (next * XL_COLOURS * shape->stored_plane + at->line * share) * width,
+                share * width);
+}
+
 XL_KERNEL(gather_inputs) {
     const xl_gather_shape *shape = &args->shape;
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
         const xl_gathered_line at = xl_find_line(shape, tile.pass, row);
         if (args->mixes_colours) {
+            xl_prefetch_next(args, &at, tile.pass);
             XL_FOR_COLUMNS (span, tile)
                 xl_gather_colours(args, &at, tile.dtype, row, span);
             continue;

@@ -9,6 +9,9 @@
 //   XL_FOR_ROWS(row, begin, end), XL_FOR_COLUMNS(span, tile), XL_FOR_LANES(lane, span)
 //   xl_load(dtype, base, offset, span)    elements offset + span.first on; zero past span.count
 //   xl_store(dtype, base, offset, span, pack)         dtype is F32, BF16, U16, or U8 for loads
+//   xl_pick_nearby(dtype, line, length, places, gap, span, &pack)
+//       sets lanes to line[places[column]], unless that place is `gap`; may decline, with false
+//   xl_prefetch(address, bytes)
 //   xl_add_wholes(base, span, pack, overwrites)       rounds to the nearest int64_t, and adds
 //   xl_load_wholes(base, span)                        the nearest floats to those
 //   xl_splat, xl_select, xl_is_nan, xl_lane_numbers, xl_sqrt, xl_exp, xl_logarithm

@@ -40,11 +40,10 @@ typedef struct {
 
 #ifdef XL_LANES
 
-XL_INLINE int32_t xl_trace(const xl_moves *moves, xl_draw draw, int axis, int64_t place) {
+XL_INLINE int32_t xl_trace(const xl_moves *moves, const uint32_t *words, int axis, int64_t place) {
     for (int index = moves->count - 1; index >= 0; index--) {
         const xl_axis_move *move = &moves->items[index].axes[axis];
-        draw.stream = XL_STREAM_MOVES + moves->earlier + index;
-        const uint32_t word = xl_random_word(draw, axis);
+        const uint32_t word = words[index];
         if (xl_unit_interval(word) < move->flip_probability)
             place = move->outputs - 1 - place;
         place += move->first + (int64_t)((uint64_t)word * move->choices >> 32);
@@ -57,14 +56,20 @@ XL_INLINE int32_t xl_trace(const xl_moves *moves, xl_draw draw, int axis, int64_
 
 XL_KERNEL(trace_moves) {
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
-        const xl_draw draw = {tile.pass->seed, 0, (uint32_t)tile.pass->step,
-                              (uint32_t)(tile.pass->first_position + row)};
+        uint32_t words[2][XL_MAX_MOVES]; // of each axis
+        for (int index = 0; index < args->moves.count; index++) {
+            const xl_draw draw = {
+                tile.pass->seed, (uint32_t)(XL_STREAM_MOVES + args->moves.earlier + index),
+                (uint32_t)tile.pass->step, (uint32_t)(tile.pass->first_position + row)};
+            words[0][index] = xl_random_word(draw, 0);
+            words[1][index] = xl_random_word(draw, 1);
+        }
         XL_FOR_COLUMNS (span, tile)
             XL_FOR_LANES (lane, span) {
                 const int64_t column = span.first + lane;
                 const int axis = column >= args->height;
                 args->origins[row * (args->height + args->width) + column] =
-                    xl_trace(&args->moves, draw, axis, column - axis * args->height);
+                    xl_trace(&args->moves, words[axis], axis, column - axis * args->height);
             }
     }
 }
