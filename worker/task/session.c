@@ -181,14 +181,16 @@ xl_status xl_check_memory_fits(const xl_session *session, double needed, double 
     const double activations = (double)session->variables->heap->scratch->bytes;
     if (needed <= available)
         return XL_OK;
-    return xl_fail_option(session->experiment->model, NULL,
-                          "each rank needs %s of memory on its %s (%s of it for activations), but "
-                          "has %s: %s",
-                          xl_bytes_text(needed).text, device->name, xl_bytes_text(activations).text,
-                          xl_bytes_text(available).text,
-                          needed - activations < available
-                              ? "set a smaller trainer.micro_batch_size, or use precision bf16"
-                              : "use a smaller model or dataset, or a device with more memory");
+    return xl_fail_option(
+        session->experiment->model, NULL,
+        "each rank needs %s of memory on its %s (%s of it for activations), but "
+        "has %s: %s",
+        xl_bytes_text(needed).text, device->name, xl_bytes_text(activations).text,
+        xl_bytes_text(available).text,
+        needed - activations < available
+            ? "set a smaller trainer.micro_batch_size, or use precision bf16"
+            : "use a smaller model or dataset, trainer.shard_optimizer on several "
+              "ranks, or a device with more memory");
 }
 
 static xl_status check_memory(const xl_session *session) {
