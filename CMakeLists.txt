@@ -15,15 +15,18 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 jansson>=2.13 hwloc>=2.1 libdeflate
-                  libxxhash>=0.8 libpcre2-8 libutf8proc libjpeg spng libexif libarchive)
+                  libxxhash>=0.8 libpcre2-8 libutf8proc libjpeg spng libexif libarchive minizip)
 # oneDNN's own CMake package demands OpenCL on Debian.
 find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(settings SYSTEM INTERFACE ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR})
+target_include_directories(settings SYSTEM INTERFACE ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR}
+                           ${CSV_INCLUDE_DIR})
 target_compile_definitions(settings INTERFACE _GNU_SOURCE XL_VERSION="${PROJECT_VERSION}"
                            XL_MPIRUN="${MPIEXEC_EXECUTABLE}")
 # Functions that fill a descriptor's slot often ignore a parameter, rows leave fields zeroed, and
@@ -39,7 +42,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c collectives/*.c worker/*.c 
 list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/kernels.c$|/main.c$")
 add_library(components OBJECT ${sources})
 target_link_libraries(components PUBLIC settings MPI::MPI_C OpenMP::OpenMP_C ${DNNL_LIBRARY}
-                      ${CMAKE_DL_LIBS})
+                      ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
 # Transforms give the same bits whichever instruction set runs them.
 file(GLOB transform_sources worker/data/transforms/*.c)
 set_source_files_properties(${transform_sources} PROPERTIES COMPILE_OPTIONS

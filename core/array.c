@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "core/fingerprint.h"
 #include "core/memory.h"
 #include "core/numbers.h"
 
@@ -109,17 +110,27 @@ xl_status xl_array_to_f32(xl_arena *arena, xl_array *array, const char *purpose)
     return XL_OK;
 }
 
-uint64_t xl_array_fingerprint(const xl_array *array, uint64_t seed) {
-    enum { BLOCKS = 4096, BLOCK_BYTES = 64 << 10 };
+uint64_t xl_fingerprint_blocks(const xl_array *array, uint64_t seed, xl_block_reader *read,
+                               void *context) {
+    enum { BLOCKS = 4096, BLOCK_BYTES = XL_FINGERPRINT_BLOCK_BYTES };
     const char *dtype = xl_dtype_name(array->dtype);
     uint64_t hash = XXH3_64bits_withSeed(dtype, strlen(dtype), seed);
     hash = XXH3_64bits_withSeed(array->shape.size, array->shape.rank * sizeof(int64_t), hash);
     const int64_t bytes = (int64_t)xl_array_bytes(array);
     const int64_t stride = xl_max(BLOCK_BYTES, xl_divide_up(bytes, BLOCKS));
-    for (int64_t at = 0; at < bytes; at += stride)
-        hash = XXH3_64bits_withSeed((const char *)array->data + at, xl_min(BLOCK_BYTES, bytes - at),
-                                    hash);
+    for (int64_t at = 0; at < bytes; at += stride) {
+        const int64_t size = xl_min(BLOCK_BYTES, bytes - at);
+        hash = XXH3_64bits_withSeed(read(context, at, size), size, hash);
+    }
     return hash;
+}
+
+static const void *block_in_place(void *data, int64_t offset, int64_t bytes) {
+    return (const char *)data + offset;
+}
+
+uint64_t xl_array_fingerprint(const xl_array *array, uint64_t seed) {
+    return xl_fingerprint_blocks(array, seed, block_in_place, (void *)array->data);
 }
 
 bool xl_all_finite(const float *values, int64_t count) {

@@ -40,23 +40,12 @@ static xl_status exists_for_rank_0(xl_arena *arena, const char *path, bool *exis
     return XL_OK;
 }
 
-// Nothing is trained here, so the training batch need not reach every rank.
 static xl_status identify(const xl_experiment *experiment, xl_device *device, json_t **identity) {
-    xl_arena *arena = device->arena;
-    xl_experiment *copy = xl_duplicate(arena, experiment, sizeof *copy);
-    xl_datamodule *data = xl_duplicate(arena, copy->datamodule, sizeof *data);
-    xl_loader *train = xl_duplicate(arena, data->train, sizeof *train);
-    if (train->batch_size_in_total)
-        train->batch_size = xl_max(train->batch_size, xl_world()->size);
-    // Otherwise it stays, since a schedule may refuse a longer run.
-    train->drop_last &= train->batch_size_in_total && train->batch_size == data->train->batch_size;
-    data->train = train;
-    copy->datamodule = data;
-    data->test = NULL;
-    XL_TRY(xl_share_scans(arena, &data->object));
+    const xl_datamodule *data = experiment->datamodule;
+    XL_TRY(xl_share_scans(device->arena, &data->train->object));
+    XL_TRY(xl_share_scans(device->arena, (const xl_object *)data->val));
     xl_session session;
-    XL_TRY(xl_world_agree(xl_compile_session(copy, device, &session)));
-    session.experiment = experiment;
+    XL_TRY(xl_world_agree(xl_compile_session(experiment, device, &session)));
     XL_TRY(xl_identify_run(&session, identity));
     return xl_find_branch(&session, *identity, &(xl_checkpoint){0});
 }

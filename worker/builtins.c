@@ -2,6 +2,8 @@
 #include "worker/builtins.h"
 
 #include "core/registry.h"
+#include "worker/data/number_list.h"
+#include "worker/data/sampling/sampler.h"
 #include "worker/data/transforms/list.h"
 #include "worker/data/transforms/role.h"
 #include "worker/model/layer.h"
@@ -19,15 +21,27 @@
     X(loss, huber_loss)                   \
     X(loss, l1_loss)                      \
     X(loss, mse_loss)                     \
+    X(dataset, chain_dataset)             \
+    X(dataset, cifar10)                   \
+    X(dataset, cifar100)                  \
+    X(dataset, concat_dataset)            \
+    X(dataset, csv_dataset)               \
     X(dataset, fake_data)                 \
     X(dataset, fake_tokens)               \
     X(dataset, fashion_mnist)             \
     X(dataset, image_folder)              \
     X(dataset, mnist)                     \
+    X(dataset, stack_dataset)             \
+    X(dataset, subset)                    \
     X(dataset, tensor_dataset)            \
     X(dataset, text_dataset)              \
     X(dataset, token_dataset)             \
     X(dataset, web_dataset)               \
+    X(sampler, distributed_sampler)       \
+    X(sampler, random_sampler)            \
+    X(sampler, sequential_sampler)        \
+    X(sampler, subset_random_sampler)     \
+    X(sampler, weighted_random_sampler)   \
     X(collator, default_collate)          \
     X(collator, pad_sequence)             \
     X(worker_init, default_worker_init)   \
@@ -141,7 +155,8 @@ xl_status xl_register_builtins(void) {
 #define LIST(kind, name) &xl_##name.component,
     static const xl_component *const builtins[] = {
         &xl_experiment_section, &xl_trainer_section,      &xl_sweep_section,
-        &xl_datamodule_section, &xl_loader_section,       &xl_parameter_group_section,
+        &xl_datamodule_section, &xl_loader_section,       &xl_batch_sampler_section,
+        &xl_split_section,      &xl_range_section,        &xl_parameter_group_section,
         &xl_weights_section,    &xl_rope_scaling_section, BUILTINS(LIST)};
     for (int i = 0; i < XL_COUNT_OF(builtins); i++)
         XL_TRY(xl_register(builtins[i]));

@@ -1,5 +1,6 @@
 // Loads plugins, checks what they describe, and registers it.
 #include "worker/plugins.h"
+#include "worker/data/sampling/sampler.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -33,17 +34,12 @@ typedef struct {
     { &xl_##kind##_kind, #head, sizeof(head), #function, offsetof(xl_##kind##_type, function) }
 
 static const requirement requirements[] = {
-    REQUIRE(task, xl_object, build),
-    REQUIRE(loss, xl_object, build),
-    REQUIRE(layer, xl_object, build),
-    REQUIRE(dataset, xl_dataset, open),
-    REQUIRE(transform, xl_object, append),
-    REQUIRE(scheduler, xl_scheduler, rate),
-    REQUIRE(clipper, xl_object, apply),
-    REQUIRE(optimizer, xl_optimizer, compose),
-    REQUIRE(optimizer, xl_optimizer, scalars),
-    REQUIRE(rate_function, xl_object, factor),
-    REQUIRE(initialiser, xl_initialiser, fill),
+    REQUIRE(task, xl_object, build),           REQUIRE(loss, xl_object, build),
+    REQUIRE(layer, xl_object, build),          REQUIRE(dataset, xl_dataset, open),
+    REQUIRE(transform, xl_object, append),     REQUIRE(sampler, xl_object, draw),
+    REQUIRE(scheduler, xl_scheduler, rate),    REQUIRE(clipper, xl_object, apply),
+    REQUIRE(optimizer, xl_optimizer, compose), REQUIRE(optimizer, xl_optimizer, scalars),
+    REQUIRE(rate_function, xl_object, factor), REQUIRE(initialiser, xl_initialiser, fill),
 };
 
 static xl_status check_requirement(const xl_component *component, const requirement *rule) {

@@ -126,6 +126,7 @@ static xl_status attempt(checker *self, xl_arena *arena) {
     }
     xl_device *device = NULL;
     XL_TRY(open_device(self, arena, experiment->trainer, &device));
+    XL_TRY(note(self, xl_check_training_batch(experiment->datamodule->train, xl_world()->size)));
     xl_session *session = XL_NEW(arena, xl_session);
     const xl_status status = xl_compile_session(experiment, device, session);
     if (status == XL_OK)

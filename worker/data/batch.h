@@ -6,11 +6,12 @@
 
 // Plugin API:
 
-typedef struct {
+typedef struct xl_batch {
     const xl_dataset *dataset;
     xl_samples samples;
     int64_t capacity;
-    struct xl_stream *stream; // NULL if the dataset lives on the device
+    struct xl_stream *stream;        // NULL if the dataset lives on the device
+    XL_LIST(struct xl_batch) others; // one for each further named input, without targets
 } xl_batch;
 
 // Internal:

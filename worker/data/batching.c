@@ -1,7 +1,8 @@
 // Step k takes the k-th total batch of its epoch's order, and each rank a contiguous part of that.
 #include "worker/data/batching.h"
 
-#include "core/permutation.h"
+#include "core/numbers.h"
+#include "worker/data/sampling/sampler.h"
 
 int64_t xl_batches_per_epoch(const xl_batching *batching) {
     return batching->drop_last ? batching->samples / batching->batch_size
@@ -43,10 +44,7 @@ void xl_assign_batch(const xl_batching *batching, int64_t step, xl_pass *passes,
                               .batch_rows = rows,
                               .index = i};
     }
-    const xl_draw draw = {batching->seed, XL_STREAM_EPOCH_ORDER,
-                          (uint32_t)(step / xl_batches_per_epoch(batching)), 0};
-    const xl_permutation order = xl_make_permutation(draw, batching->samples);
-    const int64_t offset = first_position(batching, step);
-    for (int64_t i = begin; i < end; i++)
-        samples[i - begin] = batching->shuffle ? xl_permute(&order, offset + i) : offset + i;
+    const xl_positions at = {batching->seed, step / xl_batches_per_epoch(batching),
+                             first_position(batching, step) + begin, xl_max(end - begin, 0)};
+    xl_order_rows(batching->order, batching->shuffle, batching->samples, at, samples);
 }

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 
 #include "collectives/world.h"
+#include "core/fingerprint.h"
+#include "worker/data/arrangement.h"
+#include "worker/data/named_options.h"
 #include "worker/data/scratch.h"
 #include "worker/data/tokens.h"
 
@@ -38,7 +41,9 @@ xl_status xl_share_scans(xl_arena *arena, const xl_object *section) {
         const void *field = (const char *)section + option->offset;
         if (option->type == &xl_object_option)
             XL_TRY(xl_share_scans(arena, *(xl_object *const *)field));
-        const xl_objects *list = option->type == &xl_objects_option ? field : NULL;
+        const bool lists =
+            option->type == &xl_objects_option || option->type == &xl_named_datasets_option;
+        const xl_objects *list = lists ? field : NULL;
         for (int i = 0; list && i < list->count; i++)
             XL_TRY(xl_share_scans(arena, list->items[i]));
     }
@@ -115,5 +120,8 @@ uint64_t xl_samples_fingerprint(const xl_samples *samples) {
         return xl_token_fingerprint(samples->tokens);
     const uint64_t inputs = samples->reader.read ? samples->reader.fingerprint
                                                  : xl_array_fingerprint(&samples->inputs, 0);
-    return samples->targets.data ? xl_array_fingerprint(&samples->targets, inputs) : inputs;
+    const uint64_t both =
+        samples->targets.data ? xl_array_fingerprint(&samples->targets, inputs) : inputs;
+    const uint64_t rest = xl_arrangement_of(samples)->fingerprint;
+    return rest ? xl_mix_fingerprints(both, rest) : both;
 }

@@ -51,6 +51,7 @@ typedef struct xl_samples {
     json_t *fitted;
     // Set before `open`, unless this is the training data. May hold only `classes` and `fitted`.
     const struct xl_samples *training;
+    const struct xl_arrangement *arrangement; // of built-in datasets only
 } xl_samples;
 
 // The first member of every dataset's state.
@@ -63,11 +64,17 @@ typedef struct {
 #define XL_DATASET_OPTIONS \
     XL_OBJECTS(xl_dataset, transform, "Applied to each input, in order", .kind = &xl_transform_kind)
 
+struct xl_collector;
+struct xl_source;
+
 typedef struct {
     xl_component component;
     xl_status (*open)(const void *self, xl_arena *arena, xl_samples *samples);
     // Optional. Comes before `open`, on one rank for the whole job; all get a copy of `index`.
     xl_status (*scan)(const void *self, xl_arena *arena, xl_bytes *index);
+    // Of built-in datasets only.
+    xl_status (*collect)(const void *self, struct xl_collector *collector,
+                         struct xl_source *source);
 } xl_dataset_type;
 
 // For a dataset that holds others. `training` may be NULL.

@@ -4,15 +4,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "core/files.h"
-#include "core/memory.h"
 #include "core/numbers.h"
 
 enum { MAX_HEADER_BYTES = 1 << 16 };
-
-typedef struct {
-    bool big_endian, fortran_order;
-} storage;
 
 // The text after `'key':`, or an empty string.
 static const char *value_of(const char *header, const char *key) {
@@ -21,7 +15,7 @@ static const char *value_of(const char *header, const char *key) {
     return at ? at + 1 + strspn(at + 1, " ") : "";
 }
 
-static bool parse_dtype(const char *text, xl_dtype *dtype, storage *stored) {
+static bool parse_dtype(const char *text, xl_dtype *dtype, xl_stored_array *stored) {
     static const char codes[XL_DTYPE_COUNT][3] = {
         [XL_F16] = "f2", [XL_F32] = "f4", [XL_F64] = "f8", [XL_U8] = "u1",
         [XL_I8] = "i1",  [XL_U16] = "u2", [XL_I16] = "i2", [XL_U32] = "u4",
@@ -47,8 +41,9 @@ static bool parse_shape(const char *text, xl_shape *shape) {
     return *text == ')';
 }
 
-static xl_status parse_header(xl_arena *arena, const char *path, xl_bytes file, xl_array *array,
-                              storage *stored) {
+xl_status xl_locate_npy(xl_arena *arena, const char *path, xl_bytes file, xl_stored_array *stored) {
+    *stored = (xl_stored_array){0};
+    xl_array *array = &stored->array;
     if (file.size < 12 || memcmp(file.data, "\x93NUMPY", 6) != 0)
         return xl_fail(XL_BAD_INPUT, "%s is not a .npy file: write each array with numpy.save",
                        path);
@@ -80,15 +75,6 @@ static xl_status parse_header(xl_arena *arena, const char *path, xl_bytes file, 
     return XL_OK;
 }
 
-static int64_t fortran_index(xl_shape shape, int64_t row_major) {
-    int64_t index = 0;
-    for (int i = shape.rank - 1; i >= 0; i--) {
-        index = index * shape.size[i] + row_major % shape.size[i];
-        row_major /= shape.size[i];
-    }
-    return index;
-}
-
 xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array) {
     xl_bytes file;
     XL_TRY(xl_load_file(arena, path, &file));
@@ -96,22 +82,9 @@ xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array) {
 }
 
 xl_status xl_parse_npy(xl_arena *arena, const char *path, xl_bytes file, xl_array *array) {
-    storage stored = {0};
-    XL_TRY(parse_header(arena, path, file, array, &stored));
-    const size_t width = xl_dtype_bytes(array->dtype);
-    if (!stored.big_endian && !stored.fortran_order && (uintptr_t)array->data % width == 0)
-        return XL_OK;
-    void *copy = NULL;
-    XL_TRY(xl_allocate_pages(arena, xl_array_bytes(array), path, &copy));
-    const int64_t count = xl_elements(array->shape);
-    for (int64_t i = 0; i < count; i++) {
-        const uint8_t *from = (const uint8_t *)array->data +
-                              width * (stored.fortran_order ? fortran_index(array->shape, i) : i);
-        for (size_t byte = 0; byte < width; byte++)
-            ((uint8_t *)copy)[i * width + byte] = from[stored.big_endian ? width - 1 - byte : byte];
-    }
-    array->data = copy;
-    return XL_OK;
+    xl_stored_array stored;
+    XL_TRY(xl_locate_npy(arena, path, file, &stored));
+    return xl_make_plain(arena, &stored, path, array);
 }
 
 xl_status xl_check_channels_first(const char *path, const xl_array *inputs) {

@@ -3,9 +3,11 @@
 
 #include <stdio.h>
 
-#include "core/array.h"
 #include "core/files.h"
+#include "worker/data/stored_array.h"
 
+// The array points into `file`.
+xl_status xl_locate_npy(xl_arena *arena, const char *path, xl_bytes file, xl_stored_array *stored);
 // A large file stays mapped, unless it is big-endian, Fortran-ordered or misaligned.
 xl_status xl_read_npy(xl_arena *arena, const char *path, xl_array *array);
 // The same for a file's contents, which the array may borrow.

@@ -66,6 +66,11 @@ struct xl_metric {
     const void *context; // for `compute`
 };
 
+typedef struct {
+    const char *name;
+    xl_tensor *tensor;
+} xl_named_input;
+
 // One line of the model summary.
 typedef struct {
     const char *name, *type;
@@ -108,6 +113,7 @@ typedef struct {
     double gradient_norm_type; // the p of the norm that max_gradient_norm bounds
     double max_gradient_value; // of any element; infinity for no clipping
     int optimizer_groups;
+    XL_LIST(xl_named_input) inputs; // of the data, if it names them
 } xl_graph;
 
 // Internal:

@@ -7,7 +7,8 @@ typedef struct {
     xl_array values;  // of all files, as a dataset's inputs
     xl_reader reader; // of image files, whose `values` have no data
     xl_texts files;
-    int64_t *counts; // of each file's samples
+    int64_t *counts;                   // of each file's samples
+    const xl_arrangement *arrangement; // may be NULL
 } xl_new_inputs;
 
 // Each file is a .npy of one sample or of many, or else all are JPEG or PNG images. Their shape

@@ -4,11 +4,12 @@
 
 #include "core/describe.h"
 #include "core/log.h"
+#include "worker/data/named_inputs.h"
 #include "worker/data/npy.h"
 #include "worker/data/stream/stream.h"
 #include "worker/data/transforms/chain.h"
 #include "worker/graph/ops/host.h"
-#include "worker/inference/new_inputs.h"
+#include "worker/inference/fitted_inputs.h"
 #include "worker/inference/trained_model.h"
 #include "worker/task/task.h"
 
@@ -31,7 +32,7 @@ static const xl_loader *loader_for(const predictor *self) {
     xl_loader *loader =
         xl_duplicate(arena, xl_loader_for_new_inputs(self->session.experiment), sizeof *loader);
     const xl_dataset dataset = {loader->dataset->object,
-                                xl_without_chance(arena, loader->dataset->transform)};
+                                xl_without_chance(arena, loader->new_input_transform)};
     loader->dataset = xl_duplicate(arena, &dataset, sizeof dataset);
     loader->image_cache_gib = 0;
     if (task_type(self)->counts_tokens)
@@ -44,7 +45,7 @@ static xl_status plan_inputs(predictor *self, const xl_loader *loader) {
     xl_phase *phase = &self->session.val;
     xl_batch *batch = &phase->batch;
     xl_pipeline pipeline;
-    xl_status status = xl_plan_stream(loader, &phase->batching, self->session.device, batch);
+    xl_status status = xl_plan_input_streams(loader, &phase->batching, self->session.device, batch);
     if (status == XL_OK)
         status = xl_batch_pipeline(batch, self->session.arena, &pipeline);
     if (status == XL_OK && (task_type(self)->counts_tokens ||
@@ -71,7 +72,8 @@ static xl_status compile(predictor *self, const xl_weights *weights) {
     phase->batch = (xl_batch){loader->dataset,
                               {.inputs = self->inputs.values,
                                .inputs_source = files.count == 1 ? files.items[0] : NULL,
-                               .reader = self->inputs.reader},
+                               .reader = self->inputs.reader,
+                               .arrangement = self->inputs.arrangement},
                               shape.capacity};
     XL_TRY(plan_inputs(self, loader));
     phase->graph = xl_graph_new(session->variables, false);
@@ -83,7 +85,7 @@ static xl_status compile(predictor *self, const xl_weights *weights) {
     return XL_OK;
 }
 
-// Samples must be asked for in order. The output is valid until the next is.
+// Samples must be asked for once each, in order. The output is valid until the next is.
 static xl_status output_of(const predictor *self, int64_t sample, xl_array *output) {
     const xl_phase *phase = &self->session.val;
     const int64_t row = sample % phase->batching.batch_size;
@@ -94,8 +96,10 @@ static xl_status output_of(const predictor *self, int64_t sample, xl_array *outp
         XL_TRY(xl_run_step(phase->step));
     }
     const xl_shape shape = xl_sample_shape(self->result->shape);
-    *output = (xl_array){
-        XL_F32, shape, (const float *)xl_address(self->result->buffer) + row * xl_elements(shape)};
+    float *values = (float *)xl_address(self->result->buffer) + row * xl_elements(shape);
+    xl_restore_units(xl_arrangement_of(&phase->batch.samples)->target_scale, values,
+                     xl_elements(shape));
+    *output = (xl_array){XL_F32, shape, values};
     return XL_OK;
 }
 
@@ -181,7 +185,8 @@ xl_status xl_predict(const xl_trained_model *model, xl_texts files, const char *
     if (output)
         XL_TRY(check_output_path(output, files_in_use(model, files)));
     XL_TRY(xl_expected_inputs(model, &self.record));
-    XL_TRY(xl_read_new_inputs(self.session.arena, files, &self.record, &self.inputs));
+    XL_TRY(xl_read_inputs_as_fitted(self.session.arena, model->experiment->datamodule, files,
+                                    &self.record, &self.inputs));
     XL_TRY(compile(&self, model->weights));
     XL_TRY(xl_load_session_alone(&self.session));
     xl_log_weights(&self.session.weights);

@@ -3,6 +3,7 @@
 
 #include "collectives/world.h"
 #include "core/describe.h"
+#include "worker/data/csv/sharing.h"
 #include "worker/task/evaluation.h"
 
 xl_status xl_expected_inputs(const xl_trained_model *model, xl_input_record *record) {
@@ -58,7 +59,9 @@ static xl_texts classes_kept_with(const xl_trained_model *model) {
 static xl_status recall_training(const xl_trained_model *model, const xl_loader *loader,
                                  xl_samples *training) {
     xl_input_record record = model->inputs;
-    if (record.stored.rank == 0) {
+    if (record.stored.rank == 0 && xl_loader_fits(model->experiment->datamodule->train)) {
+        XL_TRY(xl_expected_inputs(model, &record));
+    } else if (record.stored.rank == 0) {
         xl_samples own = {0};
         XL_TRY(xl_open_samples(loader, model->device->arena, &own));
         record.classes = classes_kept_with(model);
@@ -72,8 +75,9 @@ static xl_status recall_training(const xl_trained_model *model, const xl_loader 
 xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader) {
     xl_session session;
     xl_samples *training = XL_NEW(model->device->arena, xl_samples);
-    XL_TRY(xl_share_scans(model->device->arena, &loader->object));
+    XL_TRY(xl_share_scans(model->device->arena, &loader->origin->object));
     XL_TRY(xl_world_agree(recall_training(model, loader, training)));
+    XL_TRY(xl_share_table(model->device->arena, loader, training));
     XL_TRY(xl_world_agree(xl_compile_evaluation(model->experiment, model->weights, loader, training,
                                                 model->device, &session)));
     XL_TRY(xl_load_session(&session));

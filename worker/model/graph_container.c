@@ -2,12 +2,19 @@
 #include "core/describe.h"
 #include "worker/model/layer.h"
 
+enum { OWN_INPUT = -1, DATA_INPUT = -2 };
+
+typedef struct {
+    int from;            // a node's index, or one of the above
+    const xl_node *name; // as written, if it was
+} wire;
+
 typedef struct {
     const char *name;
     xl_object *layer;
     const xl_node *written;
-    XL_LIST(int) inputs; // indices of nodes; -1 for the Graph's own input
-    int shares;          // the node whose weights it uses: its own index, or an earlier one
+    XL_LIST(wire) inputs;
+    int shares; // the node whose weights it uses: its own index, or an earlier one
 } node;
 
 typedef XL_LIST(node) node_list;
@@ -17,22 +24,29 @@ typedef struct {
     node_list nodes;
 } graph_container;
 
-static xl_status find_node(xl_arena *arena, const node_list *earlier, const xl_node *name,
-                           const char *path, int *index) {
+// Any other name may be one of the data's, which are known only when the model is built.
+static wire find_node(const node_list *earlier, const xl_node *name) {
+    const char *text = name->kind == XL_SCALAR ? name->text : "";
+    for (int i = earlier->count - 1; i >= 0; i--)
+        if (strcmp(earlier->items[i].name, text) == 0)
+            return (wire){i, name};
+    return (wire){strcmp(text, "input") == 0 ? OWN_INPUT : DATA_INPUT, name};
+}
+
+// `graph` is NULL where only a node will do.
+static xl_status fail_unknown(xl_arena *arena, const node_list *earlier, const xl_graph *graph,
+                              const xl_node *name, const char *path) {
     const char *text = name->kind == XL_SCALAR ? name->text : "";
     xl_suggestion suggestion = {.written = text};
     xl_consider(&suggestion, "input");
-    for (*index = earlier->count - 1; *index >= 0; --*index) {
-        if (strcmp(earlier->items[*index].name, text) == 0)
-            return XL_OK;
-        xl_consider(&suggestion, earlier->items[*index].name);
-    }
-    if (strcmp(text, "input") == 0)
-        return XL_OK;
+    for (int i = earlier->count - 1; i >= 0; i--)
+        xl_consider(&suggestion, earlier->items[i].name);
+    for (int i = 0; graph && i < graph->inputs.count; i++)
+        xl_consider(&suggestion, graph->inputs.items[i].name);
     return xl_fail_at(name->origin, path, "there is no node '%s' above this one; %s", text,
                       suggestion.nearest
                           ? xl_format(arena, "did you mean '%s'?", suggestion.nearest)
-                          : "name an earlier node, or `input` for the batch");
+                          : "name an earlier node, `input` for the batch, or an input of the data");
 }
 
 static xl_status parse_wiring(xl_arena *arena, const node_list *earlier, const char *path,
@@ -44,17 +58,20 @@ static xl_status parse_wiring(xl_arena *arena, const node_list *earlier, const c
         return xl_fail_at(inputs->origin, path,
                           "`inputs` is empty: name a node, or leave it out for the one before");
     for (int i = 0; i < count; i++) {
-        int index = earlier->count - 1;
+        wire input = {earlier->count - 1};
         if (inputs && inputs->kind != XL_NULL)
-            XL_TRY(find_node(arena, earlier,
-                             inputs->kind == XL_SEQUENCE ? inputs->children.items[i] : inputs, path,
-                             &index));
-        XL_PUSH(arena, added->inputs, index);
+            input = find_node(earlier,
+                              inputs->kind == XL_SEQUENCE ? inputs->children.items[i] : inputs);
+        if (input.name && input.name->kind != XL_SCALAR)
+            return fail_unknown(arena, earlier, NULL, input.name, path);
+        XL_PUSH(arena, added->inputs, input);
     }
     added->shares = earlier->count;
     if (!shares || shares->kind == XL_NULL)
         return XL_OK;
-    XL_TRY(find_node(arena, earlier, shares, path, &added->shares));
+    added->shares = find_node(earlier, shares).from;
+    if (added->shares == DATA_INPUT)
+        return fail_unknown(arena, earlier, NULL, shares, path);
     if (added->shares < 0)
         return xl_fail_at(shares->origin, path, "the input has no weights to share: name a node");
     added->shares = earlier->items[added->shares].shares;
@@ -75,7 +92,7 @@ static const xl_node *without_wiring(xl_arena *arena, const xl_node *written) {
 }
 
 static xl_status check_all_used(xl_arena *arena, const node_list *nodes, const char *path) {
-    bool *used = XL_NEW_ARRAY(arena, bool, nodes->count + 1) + 1;
+    bool *used = XL_NEW_ARRAY(arena, bool, nodes->count - DATA_INPUT) - DATA_INPUT;
     for (int i = nodes->count - 1; i >= 0; i--) {
         const node *self = &nodes->items[i];
         if (!used[i] && i < nodes->count - 1)
@@ -84,7 +101,7 @@ static xl_status check_all_used(xl_arena *arena, const node_list *nodes, const c
                               "in some `inputs`, or remove it",
                               self->name);
         for (int input = 0; input < self->inputs.count; input++)
-            used[self->inputs.items[input]] = true;
+            used[self->inputs.items[input].from] = true;
     }
     return XL_OK;
 }
@@ -109,16 +126,17 @@ static xl_status parse_nodes(xl_arena *arena, const xl_option *option, const xl_
                             &added.layer));
         XL_PUSH(arena, *nodes, added);
     }
-    return check_all_used(arena, nodes, path);
+    return XL_OK;
 }
 
 static json_t *describe_wiring(const node_list *nodes, int index) {
     const node *self = &nodes->items[index];
     json_t *inputs = json_array();
-    for (int i = 0; i < self->inputs.count; i++)
-        json_array_append_new(inputs, json_string(self->inputs.items[i] < 0
-                                                      ? "input"
-                                                      : nodes->items[self->inputs.items[i]].name));
+    for (int i = 0; i < self->inputs.count; i++) {
+        const wire *input = &self->inputs.items[i];
+        const char *unwritten = input->from < 0 ? "input" : nodes->items[input->from].name;
+        json_array_append_new(inputs, json_string(input->name ? input->name->text : unwritten));
+    }
     return json_pack("{so ss?}", "inputs", inputs, "shares",
                      self->shares == index ? NULL : nodes->items[self->shares].name);
 }
@@ -154,7 +172,8 @@ static const xl_option_type nodes_option = {"mapping from names to layers", pars
 
 static const xl_option options[] = {
     XL_OPTION(nodes_option, node_list, graph_container, nodes,
-              "Each may have `inputs` (the node before if left out; `input` is the batch) and "
+              "Each may have `inputs` (the node before if left out; `input` is the batch, whose "
+              "inputs may have names too) and "
               "`shares` (a node whose weights it uses). The last is the output",
               .required = true),
     {0},
@@ -171,15 +190,39 @@ static bool reads_earlier_variable(const xl_graph *graph, int first_op, int earl
     return false;
 }
 
+static xl_tensor *data_input(const xl_graph *graph, const wire *input) {
+    for (int i = 0; i < graph->inputs.count; i++)
+        if (strcmp(graph->inputs.items[i].name, input->name->text) == 0)
+            return graph->inputs.items[i].tensor;
+    return NULL;
+}
+
+static xl_status check_wiring(const graph_container *self, const xl_graph *graph) {
+    for (int i = 0; i < self->nodes.count; i++) {
+        const node *reader = &self->nodes.items[i];
+        for (int j = 0; j < reader->inputs.count; j++) {
+            const wire *input = &reader->inputs.items[j];
+            if (input->from == DATA_INPUT && !data_input(graph, input))
+                return fail_unknown(graph->arena, &(node_list){self->nodes.items, i}, graph,
+                                    input->name, reader->layer->path);
+        }
+    }
+    return check_all_used(graph->arena, &self->nodes,
+                          xl_join_path(graph->arena, self->object.path, "nodes"));
+}
+
 static xl_status build(const void *layer, xl_graph *graph, xl_tensor **x) {
     const node_list *nodes = &((const graph_container *)layer)->nodes;
+    XL_TRY(check_wiring(layer, graph));
     xl_tensor **outputs = XL_NEW_ARRAY(graph->arena, xl_tensor *, nodes->count + 1) + 1;
     outputs[-1] = *x;
     for (int i = 0; i < nodes->count; i++) {
         const node *self = &nodes->items[i];
         xl_tensor **inputs = XL_NEW_ARRAY(graph->arena, xl_tensor *, self->inputs.count);
-        for (int input = 0; input < self->inputs.count; input++)
-            inputs[input] = outputs[self->inputs.items[input]];
+        for (int j = 0; j < self->inputs.count; j++) {
+            const wire *input = &self->inputs.items[j];
+            inputs[j] = input->from == DATA_INPUT ? data_input(graph, input) : outputs[input->from];
+        }
         const char *owner = nodes->items[self->shares].name;
         const int first_op = graph->ops.count;
         const int earlier_variables = graph->variable_tensors.count;

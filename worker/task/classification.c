@@ -1,6 +1,7 @@
 // Classification: one class, or any number of labels, for each sample or for each of its pixels.
 #include <inttypes.h>
 
+#include "worker/data/arrangement.h"
 #include "worker/graph/ops/metrics.h"
 #include "worker/task/json_values.h"
 #include "worker/task/labels.h"
@@ -58,9 +59,26 @@ static xl_status check_output(const classification *self, const xl_batch *batch,
     return XL_OK;
 }
 
+static xl_status check_labels(const classification *self, const xl_batch *batch) {
+    if (xl_arrangement_of(&batch->samples)->target_scale.channels)
+        return xl_fail_option(batch->dataset, "standardize",
+                              "labels cannot be standardised: remove `targets`");
+    const xl_texts own = batch->samples.classes;
+    for (int i = 0; i < self->classes.count && i < own.count; i++)
+        for (int j = 0; j < own.count && strcmp(self->classes.items[i], own.items[i]) != 0; j++)
+            if (strcmp(self->classes.items[i], own.items[j]) == 0 &&
+                xl_arrangement_of(&batch->samples)->labels_are_text)
+                return xl_fail_option(self, "classes",
+                                      "only renames, but the data's class %d is '%s': to choose "
+                                      "the order, move this list to the dataset's `classes`",
+                                      j, own.items[j]);
+    return XL_OK;
+}
+
 static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
                        const xl_object *model) {
     const classification *self = task;
+    XL_TRY(check_labels(self, batch));
     xl_comparison comparison = {.class_dimension = 1};
     graph->wanted_outputs =
         self->classes.count ? self->classes.count : xl_count_classes(self->loss, &batch->samples);

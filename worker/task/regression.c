@@ -1,4 +1,5 @@
 // Regression: a number, a vector or a whole field for each sample.
+#include "worker/data/arrangement.h"
 #include "worker/graph/ops/metrics.h"
 #include "worker/model/loss.h"
 #include "worker/task/json_values.h"
@@ -43,6 +44,11 @@ static const float *channel_means(xl_arena *arena, const xl_array *targets, int6
 static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
                        const xl_object *model) {
     const xl_object *loss = ((const regression *)task)->loss;
+    if (xl_arrangement_of(&batch->samples)->labels_are_text)
+        return xl_fail_option(task, NULL,
+                              "the targets in %s are text, such as '%s': use the task "
+                              "Classification, or a column of numbers",
+                              batch->samples.targets_source, batch->samples.classes.items[0]);
     xl_comparison comparison = {0};
     const xl_shape targets = batch->samples.targets.shape;
     graph->wanted_outputs = targets.rank <= 2 ? xl_elements_from(targets, 1) : 0;
@@ -53,7 +59,9 @@ static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
     xl_add_metric(graph, graph->objective);
     if (graph->training)
         return XL_OK;
-    xl_op_error_metrics(graph, comparison.output, comparison.targets);
+    const xl_target_scale scale = xl_arrangement_of(&batch->samples)->target_scale;
+    xl_op_rescaled_error_metrics(graph, comparison.output, comparison.targets, scale.channels,
+                                 scale.mean, scale.deviation);
     if (shape.size[1] <= XL_MAX_METRIC_CHANNELS)
         xl_op_r2_metric(graph, comparison.output, comparison.targets,
                         channel_means(graph->arena, &batch->samples.targets, shape.size[1]));

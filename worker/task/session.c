@@ -3,7 +3,7 @@
 
 #include "collectives/world.h"
 #include "worker/callbacks/events.h"
-#include "worker/data/stream/stream.h"
+#include "worker/data/named_inputs.h"
 #include "worker/optim/shards.h"
 #include "worker/task/any_ranks.h"
 #include "worker/task/task.h"
@@ -54,9 +54,9 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
                       .seed = experiment->seed,
                       .rank = xl_world()->rank,
                       .ranks = xl_world()->size};
-    XL_TRY(xl_plan_batches(loader, &phase->batch.samples, training, &phase->batching));
+    XL_TRY(xl_plan_batches(loader, &phase->batch.samples, &phase->batching));
     phase->batch.capacity = xl_batching_shape(&phase->batching).capacity;
-    XL_TRY(xl_plan_stream(loader, &phase->batching, session->device, &phase->batch));
+    XL_TRY(xl_plan_input_streams(loader, &phase->batching, session->device, &phase->batch));
     if (session->train.graph)
         XL_TRY(check_like_training(session, loader, phase));
     phase->graph = xl_graph_new(session->variables, training);

@@ -1,6 +1,7 @@
 // The steps that every task takes.
 #include "worker/task/task.h"
 
+#include "worker/data/named_inputs.h"
 #include "worker/model/layer.h"
 
 // Ops trust their callers, but this mistake of a plugin's would give wrong numbers in silence.
@@ -37,7 +38,9 @@ xl_status xl_build_task(const xl_object *task, xl_graph *graph, const xl_batch *
 xl_status xl_build_model(xl_graph *graph, const xl_batch *batch, const xl_object *model,
                          xl_tensor **output) {
     XL_TRY(xl_batch_inputs(batch, graph, output));
+    XL_TRY(xl_add_named_inputs(batch, graph, *output));
     XL_TRY(xl_build_layer(model, "", graph, output));
+    XL_TRY(xl_check_inputs_read(graph, model));
     if ((*output)->dtype == XL_I32)
         return xl_fail_option(model, NULL, "only passes token numbers on: add an Embedding");
     return XL_OK;

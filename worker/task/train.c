@@ -1,5 +1,6 @@
 // Orders set-up so that bad input is found before a run folder exists, and no rank is left waiting.
 #include "worker/task/train.h"
+#include "worker/data/csv/sharing.h"
 
 #include <sys/stat.h>
 
@@ -67,7 +68,10 @@ xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, doub
     json_t *identity = NULL;
     xl_checkpoint source;
     XL_TRY(xl_world_agree(check_weights_stay(device->arena, experiment)));
+    XL_TRY(
+        xl_world_agree(xl_check_training_batch(experiment->datamodule->train, xl_world()->size)));
     XL_TRY(xl_share_scans(device->arena, &experiment->datamodule->object));
+    XL_TRY(xl_share_tables(device->arena, experiment->datamodule));
     XL_TRY(xl_world_agree(xl_compile_session(experiment, device, run->session)));
     if (parts > 1)
         run->pause_at = (run->session->length.steps + parts - 1) / parts;

@@ -25,6 +25,8 @@ static xl_stream *stream_of(const xl_batch *batch) {
 
 xl_status xl_write_batch(const xl_batch *batch, const xl_batching *batching, xl_step *step,
                          int64_t number, int64_t end) {
+    for (int i = 0; batch->stream && i < batch->others.count; i++) // their rings move in step
+        XL_TRY(xl_write_batch(&batch->others.items[i], batching, step, number, end));
     xl_ticket *ticket = xl_next_ticket(step);
     int64_t *samples = xl_ticket_samples(step, ticket);
     xl_stream *stream = stream_of(batch);
@@ -73,6 +75,8 @@ static xl_status read_each(xl_stream *stream, const xl_batching *in_order) {
 }
 
 xl_status xl_verify_batches(const xl_batch *batch, const xl_batching *batching) {
+    for (int i = 0; i < batch->others.count; i++)
+        XL_TRY(xl_verify_batches(&batch->others.items[i], batching));
     xl_stream *stream = stream_of(batch);
     if (!stream || !stream->samples.reader.read)
         return XL_OK;

@@ -18,6 +18,7 @@ typedef struct {
     const float *targets;
     float *scores; // [rows, XL_ERROR_SCORES]
     int64_t width;
+    const float *means, *deviations; // [width], by which targets were standardised; may be NULL
 } xl_sample_errors_args;
 
 // Targets enter less their channel's centre, so that a large mean cannot swamp their variance.
@@ -39,9 +40,13 @@ XL_KERNEL(sample_errors) {
         xl_pack magnitudes = xl_splat(0);
         xl_pack target_squares = xl_splat(0);
         XL_FOR_COLUMNS (span, tile) {
-            const xl_pack target = xl_load(XL_F32, args->targets, row * args->width, span);
-            const xl_pack error =
-                xl_load(tile.dtype, args->outputs, row * args->width, span) - target;
+            xl_pack target = xl_load(XL_F32, args->targets, row * args->width, span);
+            xl_pack error = xl_load(tile.dtype, args->outputs, row * args->width, span) - target;
+            if (args->means) {
+                const xl_pack deviation = xl_load(XL_F32, args->deviations, 0, span);
+                error = error * deviation;
+                target = target * deviation + xl_load(XL_F32, args->means, 0, span);
+            }
             squares = squares + error * error;
             magnitudes = magnitudes + xl_magnitude(error);
             target_squares = target_squares + target * target;

@@ -19,5 +19,9 @@ void xl_op_label_metrics(xl_graph *graph, xl_logit_rows logits, xl_tensor *label
 void xl_op_flag_metrics(xl_graph *graph, xl_tensor *logits, xl_tensor *targets);
 // mse, mae and relative_l2.
 void xl_op_error_metrics(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets);
+// The same in the units of `value * deviation + mean`, with a pair for each of `count` equal runs
+// of a sample's elements.
+void xl_op_rescaled_error_metrics(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets,
+                                  int64_t count, const double *means, const double *deviations);
 // r2. `centres` is host memory: a value near each channel's mean target.
 void xl_op_r2_metric(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets, const float *centres);

@@ -4,6 +4,11 @@
 
 enum { OUTPUTS, TARGETS };
 
+typedef struct {
+    xl_sink_op sink;
+    const float *means, *deviations;
+} errors_op;
+
 static void sum_sample_errors(xl_op *op, xl_lowering *lowering) {
     xl_sink_op *self = (xl_sink_op *)op;
     const xl_tensor *outputs = op->inputs[OUTPUTS];
@@ -15,17 +20,40 @@ static void sum_sample_errors(xl_op *op, xl_lowering *lowering) {
     xl_bind(lowering, &args->outputs, outputs->buffer);
     xl_bind(lowering, &args->targets, op->inputs[TARGETS]->buffer);
     xl_bind(lowering, &args->scores, scores);
+    xl_bind(lowering, &args->means, xl_constant_floats(lowering, ((errors_op *)op)->means, width));
+    xl_bind(lowering, &args->deviations,
+            xl_constant_floats(lowering, ((errors_op *)op)->deviations, width));
     xl_emit_score_sums(self, lowering, scores, rows);
 }
 
-static const xl_op_type errors_op = {"errors", sizeof(xl_sink_op), .is_sink = true,
-                                     .forward = sum_sample_errors};
+static const xl_op_type errors_type = {"errors", sizeof(errors_op), .is_sink = true,
+                                       .forward = sum_sample_errors};
+
+// One for each element of a sample, in the order in which the outputs are stored.
+static const float *spread(xl_graph *graph, const xl_tensor *outputs, const double *values,
+                           int64_t count) {
+    const int64_t width = xl_elements_from(outputs->shape, 1);
+    const int64_t plane = width / outputs->interleave;
+    float *each = XL_NEW_ARRAY(graph->arena, float, width);
+    for (int64_t i = 0; i < width; i++)
+        each[i % plane * outputs->interleave + i / plane] = (float)values[i * count / width];
+    return each;
+}
 
 void xl_op_error_metrics(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets) {
+    xl_op_rescaled_error_metrics(graph, outputs, targets, 0, NULL, NULL);
+}
+
+void xl_op_rescaled_error_metrics(xl_graph *graph, xl_tensor *outputs, xl_tensor *targets,
+                                  int64_t count, const double *means, const double *deviations) {
     targets = xl_align_targets(graph, targets, outputs);
-    const xl_sink_op *self =
-        xl_add_sink(graph, &errors_op, XL_ERROR_SCORES, XL_INPUTS(outputs, targets));
-    const int sums = self->first_sum;
+    errors_op *self =
+        xl_add_sink(graph, &errors_type, XL_ERROR_SCORES, XL_INPUTS(outputs, targets));
+    if (count) {
+        self->means = spread(graph, outputs, means, count);
+        self->deviations = spread(graph, outputs, deviations, count);
+    }
+    const int sums = self->sink.first_sum;
     const int elements = sums + XL_ERROR_ELEMENTS;
     XL_PUSH(graph->arena, graph->metrics, {"mse", sums + XL_ERROR_SQUARED, elements});
     XL_PUSH(graph->arena, graph->metrics, {"mae", sums + XL_ERROR_ABSOLUTE, elements});

@@ -1,0 +1,195 @@
+// libcsv gets one line at a time, so that every record and error has a line number.
+#include "worker/data/csv/records.h"
+
+#include <iconv.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+#include "core/memory.h"
+#include "core/numbers.h"
+
+static bool starts_with(xl_bytes text, const char *mark) {
+    return text.size >= strlen(mark) && memcmp(text.data, mark, strlen(mark)) == 0;
+}
+
+static xl_status convert(xl_arena *arena, const char *path, const char *encoding, xl_bytes *text) {
+    size_t room = 3 * text->size;
+    void *converted = NULL;
+    XL_TRY(xl_allocate_pages(arena, room, path, &converted));
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return xl_fail(XL_BAD_INPUT, "the encoding '%s' is unknown: `iconv -l` lists the names",
+                       encoding);
+    char *from = (char *)text->data;
+    char *to = converted;
+    size_t left = text->size;
+    iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+    if (left)
+        return xl_fail(XL_BAD_INPUT, "%s is not %s at byte %zu: save it again as UTF-8", path,
+                       encoding, text->size - left);
+    *text = (xl_bytes){converted, to - (char *)converted};
+    return XL_OK;
+}
+
+xl_status xl_read_lines(xl_arena *arena, const char *path, const char *encoding, xl_lines *lines) {
+    const char *extension = strrchr(path, '.');
+    xl_bytes text;
+    XL_TRY(extension && strcmp(extension, ".gz") == 0 ? xl_read_gzip(arena, path, &text)
+                                                      : xl_map_file(arena, path, &text));
+    if (starts_with(text, "\xef\xbb\xbf"))
+        text = (xl_bytes){text.data + 3, text.size - 3};
+    else if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
+        XL_TRY(convert(arena, path, "UTF-16", &text));
+    else if (encoding)
+        XL_TRY(convert(arena, path, encoding, &text));
+    if (memchr(text.data, '\0', text.size))
+        return xl_fail(XL_BAD_INPUT,
+                       "%s holds zero bytes, so it is not UTF-8 text: save it as CSV or, if it is "
+                       "UTF-16 with no byte-order mark, set `encoding: UTF-16LE`",
+                       path);
+    *lines = (xl_lines){path, (const char *)text.data, (const char *)text.data + text.size, 1};
+    return XL_OK;
+}
+
+void xl_set_cell_error(const char *path, int64_t line, int column, const char *name,
+                       const char *format, ...) {
+    char cause[XL_MAX_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    char place[128] = "";
+    if (column >= 0)
+        snprintf(place, sizeof place, name ? ", column %d (%.80s)" : ", column %d", column + 1,
+                 name);
+    xl_set_error("%s, line %" PRId64 "%s: %s", path, line, place, cause);
+}
+
+static void release_parser(void *parser) {
+    csv_free(parser);
+}
+
+static const char *find(const xl_lines *lines, char character) {
+    const char *found = memchr(lines->begin, character, lines->end - lines->begin);
+    return found ? found : lines->end;
+}
+
+xl_records *xl_open_records(xl_arena *arena, xl_lines lines, char delimiter, bool strict) {
+    const int64_t longest = xl_min(lines.end - lines.begin, XL_MAX_CSV_RECORD_BYTES) + 1;
+    xl_records *self = XL_NEW(arena, xl_records);
+    self->cells = XL_NEW_ARRAY(arena, char *, xl_min(longest, XL_MAX_CSV_COLUMNS));
+    self->storage = xl_alloc(arena, longest);
+    self->rest = lines;
+    self->line_feed = find(&lines, '\n');
+    self->carriage_return = find(&lines, '\r');
+    csv_init(&self->parser, strict ? CSV_STRICT | CSV_STRICT_FINI : 0);
+    csv_set_delim(&self->parser, delimiter);
+    csv_set_blk_size(&self->parser, 1 << 16);
+    xl_arena_defer(arena, release_parser, &self->parser);
+    return self;
+}
+
+// The bytes of the space, tab or no-break space that starts at `at`, or 0.
+static inline int blank_at(const char *at, const char *end) {
+    if (*at == ' ' || *at == '\t')
+        return 1;
+    return *at == '\xc2' && at + 1 < end && at[1] == '\xa0' ? 2 : 0;
+}
+
+static void take_cell(void *text, size_t length, void *records) {
+    xl_records *self = records;
+    const char *begin = length ? text : "";
+    const char *end = begin + length;
+    while (begin < end && blank_at(begin, end))
+        begin += blank_at(begin, end);
+    while (begin < end && blank_at(end - 1, end) + (end - begin > 1 && blank_at(end - 2, end) == 2))
+        end -= 2 - blank_at(end - 1, end);
+    if (self->count++ >= XL_MAX_CSV_COLUMNS)
+        return;
+    self->has_text |= begin < end;
+    self->cells[self->count - 1] = self->stored;
+    self->stored = mempcpy(self->stored, begin, end - begin);
+    *self->stored++ = '\0';
+}
+
+static void end_record(int character, void *records) {
+    ((xl_records *)records)->complete = true;
+}
+
+// With its line end, of any system's kind.
+static const char *end_of_line(xl_records *self) {
+    if (self->line_feed < self->rest.begin)
+        self->line_feed = find(&self->rest, '\n');
+    if (self->carriage_return < self->rest.begin)
+        self->carriage_return = find(&self->rest, '\r');
+    const char *last =
+        self->carriage_return + 1 < self->line_feed ? self->carriage_return : self->line_feed;
+    return last < self->rest.end ? last + 1 : last;
+}
+
+static xl_status read_record(xl_records *self) {
+    const char *path = self->rest.path;
+    const char *start = self->rest.begin;
+    self->line = self->rest.line;
+    self->count = 0;
+    self->stored = self->storage;
+    self->has_text = self->complete = false;
+    do {
+        const char *end = end_of_line(self);
+        const size_t length = end - self->rest.begin;
+        if (end - start > XL_MAX_CSV_RECORD_BYTES)
+            return xl_fail_cell(path, self->line, -1, NULL,
+                                "the row is longer than the limit of %d MiB: is a quote left open?",
+                                XL_MAX_CSV_RECORD_BYTES >> 20);
+        if (csv_parse(&self->parser, self->rest.begin, length, take_cell, end_record, self) !=
+            length)
+            return xl_fail_cell(path, self->line, self->count, NULL,
+                                "a quote is out of place: enclose the whole cell in quotes, and "
+                                "double each quote within it");
+        self->rest.begin = end;
+        self->rest.line++;
+        if (end == self->rest.end && csv_fini(&self->parser, take_cell, end_record, self) != 0)
+            return xl_fail_cell(path, self->line, self->count, NULL,
+                                "a quote is never closed: close it, or remove it");
+    } while (!self->complete && (self->count || self->parser.quoted) &&
+             self->rest.begin < self->rest.end);
+    if (self->count > XL_MAX_CSV_COLUMNS)
+        return xl_fail_cell(path, self->line, -1, NULL,
+                            "the row has %d cells, past the limit of %d: use a TensorDataset",
+                            self->count, XL_MAX_CSV_COLUMNS);
+    return XL_OK;
+}
+
+xl_status xl_next_record(xl_records *records) {
+    while (records->rest.begin < records->rest.end) {
+        XL_TRY(read_record(records));
+        if (records->has_text)
+            return XL_OK;
+    }
+    records->count = 0;
+    return XL_OK;
+}
+
+xl_status xl_check_cell_text(const xl_records *records, int column) {
+    if (utf8proc_decompose((const uint8_t *)records->cells[column], 0, NULL, 0,
+                           UTF8PROC_NULLTERM) >= 0)
+        return XL_OK;
+    return xl_fail_cell(records->rest.path, records->line, column, NULL,
+                        "the text is not UTF-8: save the file as UTF-8, or set `encoding`, for "
+                        "instance to windows-1252");
+}
+
+const char *xl_fold_name(xl_arena *arena, const char *name) {
+    char *folded = (char *)utf8proc_NFKC_Casefold((const uint8_t *)name);
+    char *result = xl_format(arena, "%s", folded ? folded : name);
+    free(folded);
+    char *end = result;
+    for (const char *at = result; *at; at++)
+        if (!strchr(" _\t\r\n", *at))
+            *end++ = *at;
+    *end = '\0';
+    return result;
+}

@@ -1,0 +1,18 @@
+// Arrays as files hold them: in either byte order or memory order, unaligned, or among other data.
+#pragma once
+
+#include "core/array.h"
+
+typedef struct {
+    xl_array array;
+    bool big_endian, fortran_order;
+    int64_t stride; // bytes from one sample to the next; 0 if nothing lies between them
+} xl_stored_array;
+
+// Whether `array` can be used as it is.
+bool xl_is_plain(const xl_stored_array *stored);
+// One sample's elements: in place if they are plain there, or else in `buffer`.
+const void *xl_stored_sample(const xl_stored_array *stored, int64_t index, void *buffer);
+// For an array without a stride. Copies it unless it is plain.
+xl_status xl_make_plain(xl_arena *arena, const xl_stored_array *stored, const char *path,
+                        xl_array *array);
