@@ -31,6 +31,7 @@ typedef struct {
     char *data;
     int64_t bytes;
     xl_dtype dtype;
+    bool ends_sum; // of a chunk
 } region;
 
 typedef struct {
@@ -82,7 +83,8 @@ static bool post(mpi_reducer *self) {
     *chunk = (region){rest->data, xl_min(rest->bytes, CHUNK_BYTES), rest->dtype};
     rest->data += chunk->bytes;
     rest->bytes -= chunk->bytes;
-    self->pending_begin += rest->bytes == 0;
+    chunk->ends_sum = rest->bytes == 0;
+    self->pending_begin += chunk->ends_sum;
 
     char *slot = self->boards[self->rank]->slots[self->posted % SLOTS];
     const int64_t own_end = slice_begin(self, chunk, self->rank + 1);
@@ -153,6 +155,7 @@ static bool collect(mpi_reducer *self) {
                    slice_begin(self, chunk, owner + 1) - begin);
     }
     announce(self, COLLECTED, ++self->collected);
+    self->interface.sums_ended += chunk->ends_sum;
     return true;
 }
 

@@ -69,6 +69,8 @@ static xl_status fork_stream(nccl_reducer *self) {
     XL_CUDA(cudaEventRecord(self->ready, self->computing));
     XL_CUDA(cudaStreamWaitEvent(self->reducing, self->ready, 0));
     self->started = true;
+    self->interface.sums_ended++;
+    self->interface.stream = self->reducing;
     return XL_OK;
 }
 

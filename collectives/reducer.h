@@ -21,6 +21,11 @@ struct xl_reducer {
     xl_status (*gather)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype);
     // As `start`, but all of `data` is copied from one rank.
     xl_status (*broadcast)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype, int root);
+
+    // For a profile: the transfers that are over once the work issued to `stream` has run. A
+    // reducer may leave out those that only `finish` ends.
+    int64_t sums_ended;
+    void *stream;
 };
 
 // Both are collective, and so is freeing their arena.

@@ -144,6 +144,7 @@
     X(callback, ema_weight_averaging)     \
     X(callback, learning_rate_monitor)    \
     X(callback, model_checkpoint)         \
+    X(callback, profiler)                 \
     X(callback, weight_averaging)
 
 extern const xl_component xl_rope_scaling_section;

@@ -73,6 +73,11 @@ struct xl_backend {
     // `slot` is below steps_in_flight, and is not reused until it has been waited for.
     xl_status (*launch)(xl_executable *executable, int slot);
     xl_status (*wait)(xl_executable *executable, int slot);
+
+    // Notes the time at which the work issued so far ends: the step's, or a reducer's `stream`'s.
+    xl_status (*mark)(xl_device *device, void *stream, void **mark);
+    // The seconds from `first` to `mark`. Waits for that.
+    xl_status (*read_mark)(xl_device *device, void *first, void *mark, double *seconds);
 };
 
 extern const xl_backend xl_cpu_backend;

@@ -35,7 +35,8 @@ typedef struct {
 typedef struct {
     XL_LIST(xl_call *) calls;
     int passes;
-    const xl_ticket *ticket; // device memory
+    const xl_ticket *ticket;      // device memory
+    struct xl_timeline *timeline; // set while launches are timed
 } xl_program;
 
 // Issues a kernel or a routine. `pass` is device memory.

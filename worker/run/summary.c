@@ -29,9 +29,35 @@ static const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
+static void log_data(const xl_phase *phase) {
+    if (phase->step)
+        xl_log("%s: %s, %s samples in batches of %s", phase->name,
+               phase->batch.dataset->object.component->name,
+               xl_count_text(phase->batching.samples).text,
+               xl_count_text(phase->batching.batch_size).text);
+}
+
+static void log_recipe(const xl_session *session) {
+    const xl_experiment *experiment = session->experiment;
+    xl_arena *arena = session->arena;
+    const xl_object *const additions[] = {(const xl_object *)experiment->lr_scheduler,
+                                          experiment->clip_grad};
+    const char *line =
+        xl_format(arena, "%s: %s step%s of %s", experiment->task->component->name,
+                  xl_count_text(session->length.steps).text, plural(session->length.steps),
+                  experiment->optimizer->object.component->name);
+    for (int i = 0; i < XL_COUNT_OF(additions); i++)
+        if (additions[i])
+            line = xl_format(arena, "%s, %s", line, additions[i]->component->name);
+    for (int i = 0; i < experiment->callbacks.count; i++)
+        line = xl_format(arena, "%s%s%s", line, i ? ", " : "; callbacks ",
+                         experiment->callbacks.items[i].object->component->name);
+    xl_log("%s", line);
+}
+
 void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const char *folder) {
     const xl_experiment *experiment = session->experiment;
-    const xl_batching *batching = &session->train.batching;
+
     json_t *trainer = xl_own_json(session->arena, xl_describe(&experiment->trainer->object));
     const int size = xl_world()->size;
     const char *threads = "";
@@ -44,9 +70,10 @@ void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const 
     xl_log("%d rank%s%s on %s, %s, %s for each rank", size, plural(size), threads, ranks[0].device,
            json_string_value(json_object_get(trainer, "precision")),
            xl_bytes_text(xl_heap_bytes(session->variables->heap, session->device->backend)).text);
-    xl_log("%s samples in batches of %s, %s step%s of %s", xl_count_text(batching->samples).text,
-           xl_count_text(batching->batch_size).text, xl_count_text(session->length.steps).text,
-           plural(session->length.steps), experiment->optimizer->object.component->name);
+    log_data(&session->train);
+    log_data(&session->val);
+    log_data(&session->test);
+    log_recipe(session);
     xl_log_groups(session->updater);
 }
 

@@ -6,6 +6,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "core/clock.h"
 #include "core/memory.h"
 #include "core/quota.h"
 #include "worker/device/cpu/kernel_table.h"
@@ -113,6 +114,16 @@ static xl_status wait_for_step(xl_executable *executable, int slot) {
     return XL_OK;
 }
 
+static xl_status mark_time(xl_device *device, void *stream, void **mark) {
+    *mark = xl_duplicate(device->arena, &(double){xl_seconds()}, sizeof(double));
+    return XL_OK;
+}
+
+static xl_status read_mark(xl_device *device, void *first, void *mark, double *seconds) {
+    *seconds = *(const double *)mark - *(const double *)first;
+    return XL_OK;
+}
+
 const xl_backend xl_cpu_backend = {
     .name = "cpu",
     .shares_host_memory = true,
@@ -126,4 +137,6 @@ const xl_backend xl_cpu_backend = {
     .prepare = prepare,
     .launch = launch,
     .wait = wait_for_step,
+    .mark = mark_time,
+    .read_mark = read_mark,
 };

@@ -117,6 +117,23 @@ static xl_status send_ahead(xl_device *device, void *destination, const void *so
     return XL_OK;
 }
 
+static xl_status mark_time(xl_device *device, void *stream, void **mark) {
+    cudaEvent_t event = NULL;
+    XL_CUDA(cudaEventCreateWithFlags(&event, cudaEventDefault));
+    xl_arena_defer(device->arena, destroy_event, event);
+    *mark = event;
+    XL_CUDA(cudaEventRecord(event, stream ? stream : stream_of(device)));
+    return XL_OK;
+}
+
+static xl_status read_mark(xl_device *device, void *first, void *mark, double *seconds) {
+    float milliseconds = 0;
+    XL_CUDA_WAIT(cudaEventSynchronize(mark));
+    XL_CUDA(cudaEventElapsedTime(&milliseconds, first, mark));
+    *seconds = milliseconds * 1e-3;
+    return XL_OK;
+}
+
 static void free_on_device(void *address) {
     cudaFree(address);
 }
@@ -161,4 +178,6 @@ const xl_backend xl_cuda_backend = {
     .capture = xl_cuda_capture,
     .launch = xl_cuda_launch_step,
     .wait = xl_cuda_wait,
+    .mark = mark_time,
+    .read_mark = read_mark,
 };

@@ -81,7 +81,10 @@ xl_status xl_cuda_capture(xl_executable *self) {
 }
 
 xl_status xl_cuda_launch_step(xl_executable *self, int slot) {
-    XL_CUDA(cudaGraphLaunch(self->instance, self->device->stream));
+    if (self->program->timeline) // a graph has no room for marks between its calls
+        XL_TRY(xl_walk_program(self->program, self->device->device.reducer, issue, self));
+    else
+        XL_CUDA(cudaGraphLaunch(self->instance, self->device->stream));
     XL_CUDA(cudaEventRecord(self->finished[slot], self->device->stream));
     return XL_OK;
 }
