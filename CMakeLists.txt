@@ -48,6 +48,10 @@ file(GLOB transform_sources worker/data/transforms/*.c)
 set_source_files_properties(${transform_sources} PROPERTIES COMPILE_OPTIONS
                             "-ffp-contract=off;-fno-trapping-math")
 
+set(report_page ${PROJECT_SOURCE_DIR}/launcher/report/page.html)
+set_source_files_properties(launcher/report/page.c PROPERTIES OBJECT_DEPENDS ${report_page}
+                            COMPILE_DEFINITIONS XL_REPORT_PAGE="${report_page}")
+
 # The kernels are built for each instruction set, and the program picks one when it starts.
 function(add_cpu_kernels set)
   add_library(kernels_${set} STATIC worker/device/cpu/kernels.c)

@@ -63,7 +63,7 @@ xl_status xl_command_check(const xl_invocation *invocation) {
     if (!invocation->arguments[0])
         return xl_world_fail_together(
             xl_fail(XL_BAD_INPUT, "name a config file; see `explaunch help check`"));
-    XL_TRY(xl_read_run_command(invocation, &xl_check_flags, false, &command));
+    XL_TRY(xl_read_run_command(invocation, &xl_check_flags, XL_NO_FILES, &command));
     return xl_world_agree(xl_world()->rank == 0 ? check(invocation, (const check_flags *)command)
                                                 : XL_OK);
 }

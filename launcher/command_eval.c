@@ -25,7 +25,7 @@ const xl_component xl_eval_flags = {
 xl_status xl_command_eval(const xl_invocation *invocation) {
     const xl_run_command *command = NULL;
     xl_trained_model model;
-    XL_TRY(xl_read_run_command(invocation, &xl_eval_flags, false, &command));
+    XL_TRY(xl_read_run_command(invocation, &xl_eval_flags, XL_NO_FILES, &command));
     XL_TRY(xl_open_trained_model(invocation, command, true, &model));
     const int split = ((const flags *)command)->split;
     const xl_datamodule *data = model.experiment->datamodule;

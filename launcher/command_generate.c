@@ -42,7 +42,7 @@ const xl_component xl_generate_flags = {
 xl_status xl_command_generate(const xl_invocation *invocation) {
     const xl_run_command *command = NULL;
     xl_trained_model model;
-    XL_TRY(xl_read_run_command(invocation, &xl_generate_flags, false, &command));
+    XL_TRY(xl_read_run_command(invocation, &xl_generate_flags, XL_NO_FILES, &command));
     XL_TRY(xl_open_trained_model(invocation, command, false, &model));
     const xl_generation *settings = &((const flags *)command)->settings;
     return xl_world_agree(xl_world()->rank == 0 ? xl_generate(&model, settings) : XL_OK);

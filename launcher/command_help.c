@@ -16,6 +16,7 @@ static void list_components(void) {
         "  explaunch eval RUN [--split val|test]             print the metrics as JSON\n"
         "  explaunch predict RUN FILE ... [--output FILE]    run the model on .npy files\n"
         "  explaunch generate RUN --prompt TEXT              continue a text\n"
+        "  explaunch report RUN ... [--html FILE]            compare runs\n"
         "  explaunch help [NAME] [plugins=FILE]              list components, or one's options\n"
         "  explaunch --version\n"
         "RUN is a run folder or a config. `explaunch help eval` lists that command's flags.");
@@ -46,7 +47,7 @@ static const char *type_text(xl_arena *arena, const xl_option *option) {
 static xl_status describe_component(xl_arena *arena, const char *name) {
     const xl_component *component = NULL;
     const xl_component *const commands[] = {&xl_eval_flags, &xl_predict_flags, &xl_generate_flags,
-                                            &xl_check_flags};
+                                            &xl_report_flags, &xl_check_flags};
     for (int i = 0; i < XL_COUNT_OF(commands); i++)
         if (strcmp(name, commands[i]->name) == 0)
             component = commands[i];

@@ -23,7 +23,7 @@ const xl_component xl_predict_flags = {
 xl_status xl_command_predict(const xl_invocation *invocation) {
     const xl_run_command *command = NULL;
     xl_trained_model model;
-    XL_TRY(xl_read_run_command(invocation, &xl_predict_flags, true, &command));
+    XL_TRY(xl_read_run_command(invocation, &xl_predict_flags, XL_SOME_FILES, &command));
     XL_TRY(xl_open_trained_model(invocation, command, false, &model));
     const char *output = ((const flags *)command)->output;
     return xl_world_agree(xl_world()->rank == 0 ? xl_predict(&model, command->files, output)

@@ -17,14 +17,14 @@ xl_status xl_command_check(const xl_invocation *invocation);
 xl_status xl_command_config(const xl_invocation *invocation);
 xl_status xl_command_space(const xl_invocation *invocation);
 xl_status xl_command_sweep(const xl_invocation *invocation);
+xl_status xl_command_report(const xl_invocation *invocation);
 xl_status xl_command_help(const xl_invocation *invocation);
 xl_status xl_command_eval(const xl_invocation *invocation);
 xl_status xl_command_predict(const xl_invocation *invocation);
 xl_status xl_command_generate(const xl_invocation *invocation);
 
-// The flags of the last three.
-extern const xl_component xl_eval_flags, xl_predict_flags, xl_generate_flags;
-extern const xl_component xl_check_flags;
+extern const xl_component xl_check_flags, xl_eval_flags, xl_predict_flags, xl_generate_flags,
+    xl_report_flags;
 
 // Composes the config on rank 0, so that every rank trains on the same one, and checks it on all.
 xl_status xl_share_experiment(const xl_invocation *invocation, const xl_experiment **experiment);

@@ -174,3 +174,34 @@ xl_status xl_open_trained_model(const xl_invocation *invocation, const xl_run_co
         XL_TRY(find_run_of_config(invocation, command, model, &folder));
     return xl_world_agree(choose_weights(command, &folder, model));
 }
+
+xl_status xl_find_folder(const xl_invocation *invocation, const char *run, xl_texts overrides,
+                         const char **folder) {
+    xl_arena *arena = invocation->arena;
+    bool is_folder = false;
+    *folder = run;
+    XL_TRY(exists_for_rank_0(arena, xl_format(arena, "%s/.", run), &is_folder));
+    if (is_folder && overrides.count > 0)
+        return xl_world_fail_together(xl_fail(
+            XL_BAD_INPUT, "%s is no file, and an override needs a config instead of the folder %s",
+            overrides.items[0], run));
+    if (is_folder)
+        return XL_OK;
+    const xl_experiment *experiment = NULL;
+    xl_device *device = NULL;
+    xl_run_folder found = {arena};
+    const char *changes = "";
+    XL_TRY(configure(invocation, run, overrides, &experiment));
+    const xl_device_settings settings = {.threads = 1, .sharers = 1};
+    XL_TRY(xl_world_agree(xl_cpu_backend.open(arena, &settings, &device)));
+    XL_TRY(find_run(experiment, device, &found, &changes));
+    *folder = found.path;
+    if (!found.path)
+        return xl_world_fail_together(
+            xl_fail(XL_BAD_INPUT,
+                    "%s has no run with these settings and this data: train it first, or name a "
+                    "folder such as runs/%s%s%s",
+                    run, experiment->name, *changes ? ". The differences from its latest run:" : "",
+                    changes));
+    return XL_OK;
+}

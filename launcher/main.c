@@ -26,6 +26,7 @@ static const struct {
                 {"eval", xl_command_eval, true},
                 {"predict", xl_command_predict, true},
                 {"generate", xl_command_generate, true},
+                {"report", xl_command_report, true},
                 {"help", xl_command_help},
                 {"--help", xl_command_help},
                 {"-h", xl_command_help},

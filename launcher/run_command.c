@@ -18,7 +18,7 @@ static xl_status read_flag(xl_arena *arena, char *const **argument, xl_node *fla
 }
 
 static xl_status read_command(const xl_invocation *invocation, const xl_component *table,
-                              bool takes_files, const xl_run_command **command) {
+                              xl_operands operands, const xl_run_command **command) {
     xl_arena *arena = invocation->arena;
     xl_node *flags = xl_node_new(arena, XL_MAPPING, (xl_origin){"command line"});
     flags->key = table->name;
@@ -28,11 +28,12 @@ static xl_status read_command(const xl_invocation *invocation, const xl_componen
             XL_TRY(read_flag(arena, &argument, flags));
         else if (!words.run)
             words.run = *argument;
-        else if (takes_files && (!strchr(*argument, '=') || xl_file_exists(*argument)))
+        else if (operands != XL_NO_FILES && (!strchr(*argument, '=') || xl_file_exists(*argument)))
             XL_PUSH(arena, words.files, *argument);
         else
             XL_PUSH(arena, words.overrides, *argument);
     }
+    const bool takes_files = operands == XL_SOME_FILES;
     if (!words.run || (takes_files && !words.files.count))
         return xl_fail(XL_BAD_INPUT, "name a run folder or a config%s; see `explaunch help %s`",
                        takes_files ? ", and then the files to predict" : "", table->name);
@@ -45,6 +46,6 @@ static xl_status read_command(const xl_invocation *invocation, const xl_componen
 }
 
 xl_status xl_read_run_command(const xl_invocation *invocation, const xl_component *flags,
-                              bool takes_files, const xl_run_command **command) {
-    return xl_world_agree(read_command(invocation, flags, takes_files, command));
+                              xl_operands operands, const xl_run_command **command) {
+    return xl_world_agree(read_command(invocation, flags, operands, command));
 }

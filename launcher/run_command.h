@@ -23,10 +23,16 @@ typedef struct {
                     "The weights: last, best, ema or a path; by default best, or else ema, if " \
                     "the run kept them")
 
-// Collective. Reads RUN, flags as `--flag value` or `--flag=value`, key=value overrides, and one or
-// more files if the command takes any.
+// What may follow RUN, and goes into `files`.
+typedef enum { XL_NO_FILES, XL_SOME_FILES, XL_MORE_RUNS } xl_operands;
+
+// Collective. Reads RUN, flags as `--flag value` or `--flag=value`, key=value overrides and
+// operands.
 xl_status xl_read_run_command(const xl_invocation *invocation, const xl_component *flags,
-                              bool takes_files, const xl_run_command **command);
+                              xl_operands operands, const xl_run_command **command);
 // Collective. Also opens the device.
 xl_status xl_open_trained_model(const xl_invocation *invocation, const xl_run_command *command,
                                 bool uses_all_ranks, xl_trained_model *model);
+// Collective. A folder stands for itself, and a config with its overrides for its run's.
+xl_status xl_find_folder(const xl_invocation *invocation, const char *run, xl_texts overrides,
+                         const char **folder);

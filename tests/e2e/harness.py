@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -163,8 +164,18 @@ class Job:
             if entry in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
         )
 
+    def print_stacks(self) -> None:
+        for pid in self.processes() if shutil.which("gdb") else ():
+            command = ["gdb", "-batch", "-p", str(pid), "-ex", "thread apply all backtrace"]
+            print(subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT).stdout)
+
     def wait(self, timeout: float = TIMEOUT) -> Result:
-        stdout, stderr = self.process.communicate(timeout=timeout)
+        try:
+            stdout, stderr = self.process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired as expired:
+            print(expired.stdout, expired.stderr, sep="\n")
+            self.print_stacks()
+            raise
         return Result(self.process.returncode, (stdout or b"").decode(), (stderr or b"").decode())
 
     def kill(self) -> None:

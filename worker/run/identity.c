@@ -63,10 +63,21 @@ const char *xl_identity_hash(xl_arena *arena, const json_t *identity) {
     return xl_format(arena, "%010" PRIx64, hash >> 24);
 }
 
-static const char *setting_text(xl_arena *arena, const json_t *value) {
+const char *xl_setting_text(xl_arena *arena, const json_t *value) {
+    enum { MAX_ITEMS_SHOWN = 8 }; // a hash stands for the rest
     if (json_is_real(value))
         return xl_format(arena, "%s", xl_number_text(json_real_value(value)).text);
-    return value ? xl_json_text(arena, value) : "the default";
+    if (!json_is_array(value))
+        return value ? xl_json_text(arena, value) : "the default";
+    const char *items = "";
+    for (size_t i = 0; i < json_array_size(value) && i < MAX_ITEMS_SHOWN; i++)
+        items = xl_format(arena, "%s%s%s", items, i ? "," : "",
+                          xl_setting_text(arena, json_array_get(value, i)));
+    return json_array_size(value) <= MAX_ITEMS_SHOWN
+               ? xl_format(arena, "[%s]", items)
+               : xl_format(
+                     arena, "[%s,... #%s]", items,
+                     xl_identity_hash(arena, xl_own_json(arena, json_pack("{sO}", "list", value))));
 }
 
 const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now) {
@@ -78,8 +89,8 @@ const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now) {
     json_object_foreach (both, key, value)
         if (!xl_same_setting(arena, key, json_object_get(before, key), json_object_get(now, key)))
             lines = xl_format(arena, "%s\n  %s: was %s, now %s", lines, key,
-                              setting_text(arena, json_object_get(before, key)),
-                              setting_text(arena, json_object_get(now, key)));
+                              xl_setting_text(arena, json_object_get(before, key)),
+                              xl_setting_text(arena, json_object_get(now, key)));
     return lines;
 }
 

@@ -6,6 +6,8 @@
 // Collective, and fails if the ranks see different data. Gives a flat object with dotted keys.
 xl_status xl_identify_run(const xl_session *session, json_t **identity);
 const char *xl_identity_hash(xl_arena *arena, const json_t *identity);
+// `value` is NULL for a default.
+const char *xl_setting_text(xl_arena *arena, const json_t *value);
 // One indented line for each key that differs; empty if none does.
 const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now);
 
