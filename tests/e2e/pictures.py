@@ -4,6 +4,7 @@ import io
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -36,7 +37,7 @@ def noise(seed: int, height: int, width: int) -> np.ndarray:
     return np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
 
 
-def save(path: Path, pixels: np.ndarray, **options: object) -> None:
+def save(path: Path, pixels: np.ndarray, **options: Any) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(pixels).save(path, **options)
 
@@ -79,7 +80,7 @@ def npy(array: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def save_tar(path: Path, members: Iterable[tuple[str, bytes]], **options: object) -> None:
+def save_tar(path: Path, members: Iterable[tuple[str, bytes]], **options: Any) -> None:
     with tarfile.open(path, "w", **options) as tar:
         for name, content in members:
             about = tarfile.TarInfo(name)

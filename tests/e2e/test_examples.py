@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from harness import ROOT
+from pictures import make_folder
 
 DATA = "datamodule.train.dataset"
 TEXT = [f"{DATA}.path=book.txt"]
@@ -24,6 +25,7 @@ SMALL = {
 LARGE = {
     "gpt-10m": [*TEXT, "datamodule.val.batch_size=2"],
     "gpt2": [],
+    "image-folder": [f"{DATA}.root=photos", "datamodule.val.dataset.root=photos"],
     "resnet18": [],
     "resnet50": [],
 }
@@ -40,6 +42,7 @@ def examples(training):
     arrays |= {"masks": images.argmax(1), "labels": np.arange(32) % 4}
     for name, array in arrays.items():
         np.save(training.path / name, array)
+    make_folder(training.path / "photos", each=1, suffix="jpg")
     return training
 
 

@@ -8,7 +8,6 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
 from pictures import (
     CONFIG,
     DATASET,
@@ -20,6 +19,7 @@ from pictures import (
     picture,
     save,
 )
+from PIL import Image, ImageOps
 from watching import watch_opens
 
 VAL = "datamodule.val={dataset: {_target_: ImageFolder, root: val}, batch_size: 4}"
@@ -87,7 +87,9 @@ def test_each_kind_of_picture_comes_out_as_a_viewer_shows_it(folder):
     lines = b"".join(b"\0" + (line.astype(int) * 257).astype(">u2").tobytes() for line in pixels)
     (folder.path / "rgb16.png").write_bytes(rgb_png(16, 12, 16, lines))
     cases["rgb16.png"] = (None, None, pixels, 0)
-    for (name, (_, _, expected, lost)), seen in zip(cases.items(), show(folder, cases)):
+    for (name, (_, _, expected, lost)), seen in zip(
+        cases.items(), show(folder, cases), strict=True
+    ):
         assert np.abs(seen - np.asarray(expected)).max() <= lost, name
 
 
@@ -194,10 +196,15 @@ def test_validation_follows_the_class_map_of_training(folder):
     shutil.rmtree(folder.path / "train")
     metrics = json.loads(folder.run("eval", run.folder, ranks=2).succeeded().stdout)
     assert metrics["val/loss"] == pytest.approx(run.column("val/loss")[-1], rel=1e-5)
+    shutil.copy(run.folder / "model.safetensors", folder.path / "alone.safetensors")
+    alone = folder.run("eval", "config.yaml", VAL, "--checkpoint", "alone.safetensors").succeeded()
+    assert json.loads(alone.stdout)["val/loss"] == pytest.approx(metrics["val/loss"], rel=1e-5)
     lines = folder.run("predict", run.folder, *paths).succeeded().stdout.splitlines()
     answers = [json.loads(line) for line in lines]
     assert [answer["file"] for answer in answers] == [str(path) for path in paths]
-    right = [answer["name"] == path.parent.name for answer, path in zip(answers, paths)]
+    right = [
+        answer["name"] == path.parent.name for answer, path in zip(answers, paths, strict=True)
+    ]
     assert np.mean(right) == pytest.approx(metrics["val/accuracy"])
 
     (folder.path / "val/c").rename(folder.path / "val/d")
@@ -207,7 +214,7 @@ def test_validation_follows_the_class_map_of_training(folder):
 
 
 def test_predict_brings_pictures_of_any_size_to_the_models(folder):
-    run = folder.train(f"{DATASET}.transform=[{{_target_: RandomResizedCrop, size: 8}}]")
+    run = folder.train(f"{DATASET}.transform=[{{_target_: RandomResizedCrop, size: 8}}, MixUp]")
     save(folder.path / "wide.jpg", picture(0, 30, 90))
     files = ["wide.jpg", folder.images[0], "wide.jpg"]
     lines = folder.run("predict", run.folder, *files).succeeded().stdout.splitlines()

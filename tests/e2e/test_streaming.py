@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from harness import distance
+from harness import PROGRAM, ROOT, distance
 from pictures import CONFIG, DATASET, LOADER, assert_same, make_varied_folder, picture, save
+from test_plugins import compile_plugin
 
 CROP = "{_target_: RandomResizedCrop, size: 10}"
 NORMALIZE = "{_target_: Normalize, mean: [0.4, 0.5, 0.6], std: [0.3]}"
@@ -123,3 +124,20 @@ def test_mixing_gives_each_label_its_share_of_the_pixels(training):
         distance(spread.weights, training.train(*settings, f"{DATASET}.transform=[]").weights)
         > 1e-3
     )
+
+
+def test_a_plugin_reads_samples_in_threads_that_its_hook_prepared(training):
+    source = ROOT / "tests" / "plugins" / "reader.c"
+    library = compile_plugin(source, training.path / "reader.so", PROGRAM.parent / "include")
+    index = np.arange(21)
+    np.save(training.path / "train_x.npy", (index / 10 + index % 3)[:, None] + [0, 1])
+    np.save(training.path / "train_y.npy", index % 3)
+    expected = training.train("datamodule.val=null").weights
+    plugged = [f"plugins=[{library}]", f"{DATASET}=Ramps", f"{LOADER}.collate_fn=KeepEnd"]
+    plugged += ["datamodule.val=null"]
+    training.launch(*plugged).failed("no connection", status=1)
+    plugged += [f"{LOADER}.worker_init_fn=Connect"]
+    for workers in (0, 3):
+        run = training.train(*plugged, f"{LOADER}.num_workers={workers}")
+        assert distance(run.weights, expected) < 1e-5
+    training.launch(*plugged, f"{LOADER}.num_workers=4").failed("worker_init_fn", "3 connections")

@@ -85,7 +85,7 @@ def save_pairs(path, pairs):
         [
             (f"{index}.{name}.npy", npy(np.asarray(array)))
             for index, pair in enumerate(pairs)
-            for name, array in zip("xy", pair)
+            for name, array in zip("xy", pair, strict=True)
         ],
     )
 
@@ -106,6 +106,7 @@ def test_padded_targets_are_masked(training):
         np.save(training.path / f"train_{name}.npy", rows)
     padded = training.train(*SEQUENCES, PAD)
     assert_same(padded.weights, training.train(*SEQUENCES[1:]).weights)
+    assert "already finished" in training.launch(config=padded.folder / "config.yaml").stdout
     longer = training.train(*SEQUENCES, PAD, f"{LOADER}.collate_fn.max_length=12", ranks=2)
     assert distance(longer.weights, padded.weights) < 1e-5
 

@@ -15,6 +15,7 @@ import yaml
 from numpy.typing import NDArray
 
 from .comparison import OPTIMIZER_BOUND
+from .files import write_files
 from .program import Config, resolve
 from .targets import KINDS, mixtures
 from .tokens import write_token_files
@@ -34,6 +35,7 @@ class Data:
     ignored: tuple[int, ...] = ()  # samples whose label is -100
     idx_folder: str | None = None  # also writes MNIST's files there
     vocabulary: int | None = None  # also writes text and token files
+    files: bool = False  # also writes image folders and tar shards
     targets: str | None = None  # a kind in targets.py, instead of the class of each sample
     target_shape: tuple[int, ...] = ()
 
@@ -52,6 +54,8 @@ class Data:
                 targets = KINDS[self.targets](mixtures(inputs, self.target_shape), self.classes)
             np.save(folder / f"{split}-inputs.npy", inputs.astype(self.dtype))
             np.save(folder / f"{split}-targets.npy", targets)
+            if self.files:
+                write_files(folder / split, inputs.astype(self.dtype), targets)
             if self.idx_folder:
                 write_idx(folder / self.idx_folder / f"{idx_prefix}-images-idx3-ubyte", inputs)
                 write_idx(folder / self.idx_folder / f"{idx_prefix}-labels-idx1-ubyte.gz", targets)

@@ -14,6 +14,7 @@ from torch.utils.data import DataLoader, Dataset, TensorDataset, default_collate
 from torchvision.transforms import ToTensor
 
 from .components import construct
+from .files import open_image_folder, open_tar, pad_samples
 from .philox import FAKE_DATA_STREAM, random_words
 from .program import Config
 from .tokens import open_fake_tokens, open_shards, open_text
@@ -62,10 +63,12 @@ OPENERS: dict[str, Callable[[Config], Any]] = {
     "FakeData": FakeData,
     "FakeTokens": open_fake_tokens,
     "FashionMNIST": open_mnist,
+    "ImageFolder": open_image_folder,
     "MNIST": open_mnist,
     "TensorDataset": open_tensors,
     "TextDataset": open_text,
     "TokenDataset": open_shards,
+    "WebDataset": open_tar,
 }
 
 
@@ -90,4 +93,9 @@ class Transformed(Dataset[Batch]):
 def build_loader(loader: Config, ranks: int, seed: int = 0) -> DataLoader[Batch]:
     total = loader["batch_size"] * (1 if loader["batch_size_in_total"] else ranks)
     dataset = Transformed(loader["dataset"], total, seed)
-    return DataLoader(dataset, total, drop_last=loader["drop_last"], collate_fn=dataset.collate)
+    return DataLoader(
+        dataset,
+        total,
+        drop_last=loader["drop_last"],
+        collate_fn=lambda samples: dataset.collate(pad_samples(samples, loader["collate_fn"])),
+    )

@@ -17,11 +17,14 @@ const xl_collator_type xl_default_collate = {
                   .size = sizeof(xl_object)},
 };
 
+enum { WHERE_AS_LONG, ALWAYS, NEVER };
+
 typedef struct {
     xl_object object;
     int64_t max_length;
     double padding_value;
-    bool pad_targets, batch_first;
+    int pad_targets;
+    bool batch_first;
 } pad_sequence;
 
 static const xl_option options[] = {
@@ -29,9 +32,10 @@ static const xl_option options[] = {
                .range = "[1, 16777216]", .required = true),
     XL_NUMBER(pad_sequence, padding_value, "What the inputs are padded with", .fallback = "0",
               .range = "[-3e38, 3e38]"),
-    XL_FLAG(pad_sequence, pad_targets,
-            "Pads the targets with the loss's ignore_index; if left out, where the first sample's "
-            "is as long as its input"),
+    XL_CHOICE(
+        pad_sequence, pad_targets,
+        "Pads targets with the loss's ignore_index; auto does if the first is as long as its input",
+        .words = XL_WORDS("auto", "true", "false"), .fallback = "auto"),
     XL_NO_EFFECT(pad_sequence, batch_first),
     {0},
 };
@@ -44,14 +48,13 @@ static xl_status plan(const void *collator, const xl_samples *samples, xl_collat
                               "give images one size with a crop or Resize");
     const bool as_long =
         collation->target.rank > 0 && collation->target.size[0] == collation->input.size[0];
-    collation->masks_targets = xl_option_given(self, "pad_targets") ? self->pad_targets : as_long;
-    if (collation->masks_targets && !as_long && collation->target.rank > 0)
+    collation->masks_targets = as_long && self->pad_targets != NEVER;
+    if (self->pad_targets == ALWAYS && !as_long && collation->target.rank > 0)
         return xl_fail_option(self, "pad_targets",
                               "needs a target for each position, but an input of shape %s has one "
                               "of shape %s: remove it",
                               xl_shape_text(collation->input).text,
                               xl_shape_text(collation->target).text);
-    collation->masks_targets &= as_long;
     collation->input.size[0] = self->max_length;
     if (collation->masks_targets)
         collation->target.size[0] = self->max_length;
