@@ -13,7 +13,7 @@
 #define UPDATES(...) {5, 3, 4, 5}, LAYER(Conv2d, out_channels: 17, kernel_size: [2, 3]) "Tanh", \
                      .source = FLOAT_DATASET, .optimizer = COMPONENT(__VA_ARGS__)
 {"adadelta", UPDATES(Adadelta, lr: 0.05, eps: 0.1, weight_decay: 0.1)},
-{"adafactor", UPDATES(Adafactor, lr: 0.02)},
+{"adafactor", UPDATES(Adafactor, lr: 0.005, eps: [0.1, 0.001])},
 {"adafactor_long_columns", {5, 67}, LAYER(Linear, out_features: 1003), .source = FLOAT_DATASET,
  .optimizer = COMPONENT(Adafactor, lr: 0.002, eps: [0.01, 0.001], weight_decay: 0.1)},
 {"adagrad", UPDATES(Adagrad, initial_accumulator_value: 0.3)},

@@ -35,9 +35,14 @@ int xl_group_of(const xl_optimizer *optimizer, const xl_variable *variable) {
 static const xl_variable *find_match(const xl_parameter_group *filter,
                                      const xl_variables *variables) {
     const xl_variable *found = NULL;
-    for (int i = 0; i < variables->all.count && (!found || found->frozen); i++)
-        if (matches(filter, variables->all.items[i]))
-            found = variables->all.items[i];
+    for (int i = 0; i < variables->all.count; i++) {
+        const xl_variable *variable = variables->all.items[i];
+        if (!matches(filter, variable))
+            continue;
+        if (!variable->frozen)
+            return variable;
+        found = variable;
+    }
     return found;
 }
 
@@ -46,8 +51,10 @@ static const char *list_layer_types(const xl_variables *variables) {
     const char *list = "";
     for (int i = 0; i < variables->all.count; i++) {
         const xl_variable *variable = variables->all.items[i];
-        const char *entry = xl_format(arena, " %s,", variable->layer_type ?: "");
-        if (variable->layer_type && !variable->is_buffer && !strstr(list, entry))
+        if (!variable->layer_type || variable->is_buffer)
+            continue;
+        const char *entry = xl_format(arena, " %s,", variable->layer_type);
+        if (!strstr(list, entry))
             list = xl_format(arena, "%s%s", list, entry);
     }
     return list;

@@ -15,7 +15,8 @@ typedef struct {
 struct xl_updater {
     xl_arena *arena;
     const xl_optimizer *optimizer;
-    XL_LIST(group) groups;
+    group *groups;
+    int group_count;
     xl_settings configured;
     XL_LIST(xl_update_pass *) passes;
     xl_step *step;
@@ -67,7 +68,7 @@ static xl_status add_group(xl_updater *self, int index, bool cycled) {
     else
         added.momentum = find_option(&added.optimizer->object, "momentum", &xl_number_option);
     XL_PUSH(self->arena, self->configured, {given->lr, added.momentum ? *added.momentum : NAN});
-    XL_PUSH(self->arena, self->groups, added);
+    self->groups[index] = added;
     return cycled && added.momentum ? free_momentum(&added) : XL_OK;
 }
 
@@ -100,7 +101,7 @@ static xl_update_pass *pass_for(xl_updater *self, const xl_member *member) {
 
 static xl_status add_member(xl_updater *self, const xl_variable *variable, xl_graph *graph) {
     const int index = xl_group_of(self->optimizer, variable);
-    group *own = &self->groups.items[index];
+    group *own = &self->groups[index];
     own->tensors++;
     own->parameters += xl_elements(variable->shape);
     xl_member member = {variable, own->optimizer, index, .count = xl_stored_floats(variable)};
@@ -119,15 +120,16 @@ xl_status xl_plan_updater(const xl_optimizer *optimizer, const xl_scheduler *sch
     const xl_variables *variables = graph->variables;
     XL_TRY(xl_check_groups(optimizer, variables));
     xl_updater *self = XL_NEW(graph->arena, xl_updater);
-    *self = (xl_updater){graph->arena, optimizer};
+    const int count = xl_count_groups(optimizer);
+    *self = (xl_updater){graph->arena, optimizer, XL_NEW_ARRAY(graph->arena, group, count), count};
     *updater = self;
-    graph->optimizer_groups = xl_count_groups(optimizer);
-    for (int i = 0; i < graph->optimizer_groups; i++)
+    graph->optimizer_groups = count;
+    for (int i = 0; i < count; i++)
         XL_TRY(add_group(self, i, xl_cycles_momentum(scheduler)));
     for (int i = variables->all.count - 1; i >= 0; i--)
         if (xl_is_trained(variables->all.items[i]))
             XL_TRY(add_member(self, variables->all.items[i], graph));
-    self->configured.first_is_empty = self->groups.items[0].tensors == 0;
+    self->configured.first_is_empty = self->groups[0].tensors == 0;
     return XL_OK;
 }
 
@@ -165,7 +167,7 @@ void xl_open_updater(xl_updater *self, xl_step *step, const xl_update_share *sha
                      xl_host_states *states) {
     self->step = step;
     self->used = XL_NEW_ARRAY(self->arena, xl_setting,
-                              step->device->backend->steps_in_flight * self->groups.count);
+                              step->device->backend->steps_in_flight * self->group_count);
     const xl_driver *driver = xl_type_of_optimizer(self->optimizer)->driver;
     if (driver)
         self->driven = driver->open(self->optimizer, step, states);
@@ -177,8 +179,8 @@ void xl_open_updater(xl_updater *self, xl_step *step, const xl_update_share *sha
             keep_share(&pass->members.items[j], *share);
         xl_emit_update_pass(pass);
     }
-    for (int i = 0; i < self->groups.count; i++) {
-        xl_optimizer *own = self->groups.items[i].optimizer;
+    for (int i = 0; i < self->group_count; i++) {
+        xl_optimizer *own = self->groups[i].optimizer;
         if (xl_type_of_optimizer(own)->carry)
             XL_PUSH(self->arena, *states,
                     {xl_format(self->arena, "optimizer/%s/%d", own->object.component->name, i), own,
@@ -191,9 +193,9 @@ xl_settings xl_updater_groups(const xl_updater *self) {
 }
 
 void xl_log_groups(const xl_updater *self) {
-    const int count = self->groups.count;
+    const int count = self->group_count;
     for (int i = 1; i <= count && count > 1; i++) {
-        const group *own = &self->groups.items[i % count];
+        const group *own = &self->groups[i % count];
         const char *label = i < count ? xl_listed_group(self->optimizer, i)->label : NULL;
         xl_log("%s%s: %s at lr %g for %s parameters in %s tensor%s", label ? "Group " : "The rest",
                label ?: "", own->optimizer->object.component->name, own->optimizer->lr,
@@ -203,14 +205,14 @@ void xl_log_groups(const xl_updater *self) {
 }
 
 static xl_setting *used_at(const xl_updater *self, int64_t step) {
-    return &self->used[step % self->step->device->backend->steps_in_flight * self->groups.count];
+    return &self->used[step % self->step->device->backend->steps_in_flight * self->group_count];
 }
 
 xl_status xl_launch_update(xl_updater *self, xl_schedule *schedule, int64_t step) {
     char *scalars =
         (char *)xl_next_ticket(self->step) + self->step->lowering.optimizer_scalars->offset;
-    for (int i = 0; i < self->groups.count; i++, scalars += XL_OPTIMIZER_SCALAR_BYTES) {
-        const group *own = &self->groups.items[i];
+    for (int i = 0; i < self->group_count; i++, scalars += XL_OPTIMIZER_SCALAR_BYTES) {
+        const group *own = &self->groups[i];
         const xl_optimizer_type *type = xl_type_of_optimizer(own->optimizer);
         const xl_setting setting =
             schedule ? xl_schedule_at(schedule, i, step) : self->configured.items[i];
@@ -238,8 +240,8 @@ static void add_setting(const group *own, const char *name, double value, json_t
 }
 
 void xl_add_rates(const xl_updater *self, int64_t step, json_t *row) {
-    for (int i = 0; i < self->groups.count; i++) {
-        const group *own = &self->groups.items[i];
+    for (int i = 0; i < self->group_count; i++) {
+        const group *own = &self->groups[i];
         add_setting(own, "lr", used_at(self, step)[i].rate, row);
         if (self->logs_momentum && own->momentum)
             add_setting(own, "momentum", used_at(self, step)[i].momentum, row);

@@ -88,11 +88,14 @@ enum { XL_KEEPS_WEIGHTS = 1, XL_KEEPS_STATE = 2, XL_KEEPS_MEASURES = 4 };
 
 XL_INLINE xl_update_pack xl_load_update(const xl_update_args *args, int64_t place,
                                         int64_t own_place, xl_span span) {
-    xl_update_pack at = {xl_load(XL_F32, args->weights, place, span),
-                         xl_mean_gradient(&args->gradient, place, span)};
+    xl_update_pack at = {xl_splat(0)};
     for (int i = 0; i < XL_MAX_OPTIMIZER_SLOTS; i++)
         at.state[i] =
             args->slots[i] ? xl_load(XL_F32, args->slots[i], own_place, span) : xl_splat(0);
+    at.weight = xl_load(XL_F32, args->weights, place, span);
+    // Last, since a GPU waits for this load before it scales it, and the others should be under
+    // way.
+    at.gradient = xl_mean_gradient(&args->gradient, place, span);
     at.args = args;
     at.place = place;
     at.own_place = own_place;
