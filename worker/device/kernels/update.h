@@ -139,6 +139,8 @@ XL_INLINE void xl_keep_squares(const xl_update_args *args, int64_t row, const xl
 // Makes a kernel of `void xl_<name>_formula(const type *scalars, xl_update_pack *at)`.
 #define XL_BLOCK_KERNEL(name, type, keeps)                                                         \
     XL_KERNEL(name) {                                                                              \
+        tile.column_begin = 0;                                                                     \
+        tile.column_end = XL_UPDATE_BLOCK; /* constants make a tighter loop */                     \
         XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {                                          \
             const xl_update_block block = xl_block_at(args, row);                                  \
             if (args->gradient.control->frozen)                                                    \

@@ -11,7 +11,7 @@ struct xl_replays {
     xl_step *training;
     const xl_variables *variables;
     float sign;
-    xl_step arithmetic;
+    xl_step *arithmetic;
     xl_buffer *order, *measures; // mailboxes
     xl_report *report;           // NULL until this update's first evaluation
     xl_report *first_report;     // a copy
@@ -19,7 +19,7 @@ struct xl_replays {
 };
 
 static void emit_arithmetic(xl_replays *self) {
-    xl_lowering *lowering = &self->arithmetic.lowering;
+    xl_lowering *lowering = &self->arithmetic->lowering;
     xl_heap *heap = lowering->heap;
     const int64_t count = self->variables->parameter_floats;
     const int64_t row_length = xl_round_up(xl_divide_up(count, MOST_ROWS), ROW_MULTIPLE);
@@ -47,16 +47,9 @@ xl_replays *xl_open_replays(xl_step *training, float sign) {
     *self = (xl_replays){training, passes->graph->variables, sign};
     self->report_bytes = training->report_ring->bytes / passes->backend->steps_in_flight;
     self->first_report = xl_alloc(passes->heap->arena, self->report_bytes);
-    self->arithmetic = (xl_step){.device = training->device,
-                                 .program.passes = 1,
-                                 .ticket = training->ticket,
-                                 .lowering = {.graph = passes->graph,
-                                              .heap = passes->heap,
-                                              .backend = passes->backend,
-                                              .program = &self->arithmetic.program,
-                                              .scope = "update",
-                                              .control = passes->control,
-                                              .totals = passes->totals}};
+    self->arithmetic = xl_new_side_step(training, "update");
+    self->arithmetic->lowering.control = passes->control;
+    self->arithmetic->lowering.totals = passes->totals;
     emit_arithmetic(self);
     return self;
 }
@@ -77,7 +70,7 @@ float *xl_vector(const xl_replays *self, const xl_buffer *vectors, int64_t index
 }
 
 xl_status xl_sum_vectors(xl_replays *self, xl_vector_order order, xl_measures *measures) {
-    xl_step *arithmetic = &self->arithmetic;
+    xl_step *arithmetic = self->arithmetic;
     if (!arithmetic->executable) {
         XL_TRY(xl_link_step(arithmetic));
         XL_TRY(xl_capture_step(arithmetic));
