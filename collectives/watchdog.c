@@ -178,7 +178,9 @@ static void stop(void *resource) {
     pthread_mutex_unlock(&self->lock);
     pthread_join(self->thread, NULL);
     current = NULL;
-    for (int peer = 1; peer < self->count; peer++)
+ if (self->count > 1) // a thread that still ran would take a farewell for itself
+ MPI_Barrier(self->ranks);
+ for (int peer = 1; peer < self->count; peer++)
         take_leave(self, peer);
     if (self->count > 1)
         MPI_Comm_free(&self->ranks);
