@@ -24,6 +24,6 @@ padded_sequences:
     - {_target_: Linear, out_features: 5}
   datamodule.train.dataset: &tagged {_target_: WebDataset, urls: train.tar, input: ids.npy, target: tags.npy}
   datamodule.val.dataset: {<<: *tagged, urls: val.tar}
-  datamodule.train.collate_fn: {_target_: pad_sequence, max_length: 6}
+  datamodule.train.collate_fn: {_target_: pad_sequence, max_length: 9}
   datamodule.val.collate_fn:
     {_target_: pad_sequence, max_length: 9, padding_value: 3, pad_targets: true, batch_first: true}
