@@ -15,6 +15,7 @@ SUBJECTS = [
     "checkpoints",
     "any_ranks",
     "loading",
+    "csv_file",
     "sweep",
     "update",
     "transforms",

@@ -20,6 +20,7 @@ SMALL = {
     "gpt-small": [*TEXT, "datamodule.train.batch_size=4"],
     "llama": [*TEXT, "datamodule.train.batch_size=4"],
     "regression": [f"{DATA}.inputs=table.npy", f"{DATA}.targets=sums.npy"],
+    "table": [f"{DATA}.path={ROOT}/examples/rents/rents.csv"],
     "unet": [*IMAGES, f"{DATA}.targets=masks.npy"],
 }
 LARGE = {

@@ -4,10 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from harness import distance
+from harness import PROGRAM, ROOT, distance
 from PIL import Image
 from samples import layers, linear, make_split, save_split
 from tables import DATA, HEADER, NO_VAL, as_arrays, as_text, lines_of, make_rows
+from test_plugins import compile_plugin
 
 FLAT = (layers("Flatten"), NO_VAL)
 SPLIT = "datamodule.val=null", "datamodule.split={val: 0.25, test: 10}"
@@ -239,3 +240,23 @@ def test_a_samplers_file_identifies_the_run(workspace):
     np.save(workspace.path / "chosen.npy", [3, 5, 5, 8])
     workspace.launch(sampler).succeeded()
     assert len(workspace.run_folders()) == 2
+
+
+def test_a_plugins_sampler(workspace):
+    source, include = ROOT / "tests/plugins/sampler.c", PROGRAM.parent / "include"
+    library = compile_plugin(source, workspace.path / "a.so", include, "-Werror")
+    settings = f"plugins={library}", "datamodule.train.sampler={_target_: Strided}"
+    assert list(count_draws(workspace, *settings, ranks=2)[0]) == [1, 0, 0] * 20
+    workspace.launch(*settings, "datamodule.train.sampler.offset=3").failed("drew sample 60")
+
+
+def test_a_split_of_token_windows(workspace):
+    (workspace.path / "book.txt").write_text("abcdefgh" * 20 + "a")
+    run = workspace.train(
+        NO_VAL,
+        "datamodule.split={val: 0.2}",
+        f"{DATA}={{_target_: TextDataset, path: book.txt, sequence_length: 8}}",
+        "task=LanguageModeling",
+        "model={_target_: GPT2, vocab_size: 256, n_layer: 1, n_head: 1, n_embd: 8}",
+    )
+    assert (run.rows[-1]["samples"], run.rows[-1]["val/samples"]) == (2 * 16, 4)

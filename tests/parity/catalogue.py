@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from .comparison import OPTIMIZER_BOUND
 from .files import write_files
 from .program import Config, resolve
+from .tables import write_cifar, write_table
 from .targets import KINDS, mixtures
 from .tokens import write_token_files
 
@@ -34,6 +35,8 @@ class Data:
     val: int = 23
     ignored: tuple[int, ...] = ()  # samples whose label is -100
     idx_folder: str | None = None  # also writes MNIST's files there
+    table: bool = False  # also writes CSV files
+    cifar: bool = False  # also writes the files of CIFAR10 and CIFAR100
     vocabulary: int | None = None  # also writes text and token files
     files: bool = False  # also writes image folders and tar shards
     targets: str | None = None  # a kind in targets.py, instead of the class of each sample
@@ -56,6 +59,10 @@ class Data:
             np.save(folder / f"{split}-targets.npy", targets)
             if self.files:
                 write_files(folder / split, inputs.astype(self.dtype), targets)
+            if self.table:
+                write_table(folder, split, inputs, targets)
+            if self.cifar:
+                write_cifar(folder, split, inputs, targets)
             if self.idx_folder:
                 write_idx(folder / self.idx_folder / f"{idx_prefix}-images-idx3-ubyte", inputs)
                 write_idx(folder / self.idx_folder / f"{idx_prefix}-labels-idx1-ubyte.gz", targets)

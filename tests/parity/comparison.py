@@ -88,7 +88,7 @@ def bound_of(quantity: str, precision: str) -> float:
 def comparable(config: Config) -> Config:
     """Turns off shuffling and TF32, and settles the number of ranks."""
     config = copy.deepcopy(config)
-    for loader in filter(None, config["datamodule"].values()):
+    for loader in filter(None, map(config["datamodule"].get, ("train", "val", "test"))):
         loader["shuffle"] = False
     trainer = config["trainer"]
     trainer["devices"] = trainer["devices"] or 1

@@ -17,6 +17,7 @@ LIBRARIES = (
     torch.optim,
     torch.optim.lr_scheduler,
     torch.optim.swa_utils,
+    torch.utils.data,
     layer_wise,
     torchvision.datasets,
     torchvision.transforms.v2,

@@ -1,4 +1,4 @@
-"""Builds a config's datasets and loaders. Only the order of the files is supported."""
+"""Builds a config's datasets and loaders. Without a sampler, they keep the files' order."""
 
 import gzip
 import math
@@ -15,8 +15,10 @@ from torchvision.transforms import ToTensor
 
 from .components import construct
 from .files import open_image_folder, open_tar, pad_samples
+from .orders import Order
 from .philox import FAKE_DATA_STREAM, random_words
 from .program import Config
+from .tables import open_cifar
 from .tokens import open_fake_tokens, open_shards, open_text
 from .transforms import Transforms
 
@@ -60,11 +62,14 @@ def open_mnist(dataset: Config) -> Any:
 
 # Each gives pairs of a float tensor and a target, before the config's transforms.
 OPENERS: dict[str, Callable[[Config], Any]] = {
+    "CIFAR10": open_cifar,
+    "CIFAR100": open_cifar,
     "FakeData": FakeData,
     "FakeTokens": open_fake_tokens,
     "FashionMNIST": open_mnist,
     "ImageFolder": open_image_folder,
     "MNIST": open_mnist,
+    "Opened": lambda dataset: dataset["samples"],
     "TensorDataset": open_tensors,
     "TextDataset": open_text,
     "TokenDataset": open_shards,
@@ -89,13 +94,19 @@ class Transformed(Dataset[Batch]):
         x, target = self.samples[index]
         return self.transforms.of_sample(x, target, (self.step, index % self.batch_size))
 
+    def __getitems__(self, indices: list[int]) -> list[Batch]:
+        samples = enumerate(self.samples[index] for index in indices)
+        return [self.transforms.of_sample(*sample, (self.step, row)) for row, sample in samples]
+
 
 def build_loader(loader: Config, ranks: int, seed: int = 0) -> DataLoader[Batch]:
     total = loader["batch_size"] * (1 if loader["batch_size_in_total"] else ranks)
     dataset = Transformed(loader["dataset"], total, seed)
+    sampler = (loader["batch_sampler"] or loader)["sampler"]
     return DataLoader(
         dataset,
         total,
+        sampler=Order(sampler, dataset.samples, seed) if sampler else None,
         drop_last=loader["drop_last"],
         collate_fn=lambda samples: dataset.collate(pad_samples(samples, loader["collate_fn"])),
     )

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .batch_rules import BatchContext, apply_batch_rules
+from .composition import compose
 from .data import Batch, build_loader
 from .model import build_model, freeze
 from .optimization import Optimization
@@ -36,12 +37,15 @@ class Reference:
         dtype: torch.dtype = torch.float32,
     ) -> None:
         self.config, self.trainer, self.dtype = config, config["trainer"], dtype
-        ranks, loaders = self.trainer["devices"], config["datamodule"]
+        self.data = compose(config)
+        ranks, loaders = self.trainer["devices"], self.data.loaders
         self.context = BatchContext(config["seed"], ranks, self.trainer["micro_batch_size"])
         self.train_loader = build_loader(loaders["train"], ranks, config["seed"])
-        self.val_batches = list(build_loader(loaders["val"], ranks)) if loaders["val"] else []
+        self.val_batches = (
+            list(build_loader(loaders["val"], ranks, config["seed"])) if loaders["val"] else []
+        )
         sample, _ = self.train_loader.dataset[0]
-        self.model = build_model(config["model"], torch.stack([sample, sample])).to(dtype)
+        self.model = build_model(self.data.model, torch.stack([sample, sample])).to(dtype)
         if weights is not None:
             self.model.load_state_dict(weights, strict=True)
         freeze(self.model, config["freeze"] or [])
@@ -64,7 +68,9 @@ class Reference:
         self.model.eval()
         pairs = [self.predict(batch) for batch in self.val_batches]
         row = averaged("val", [self.task(*pair) for pair in pairs])
-        whole = self.task.summarise(*(torch.cat(part) for part in zip(*pairs, strict=True)))
+        whole = self.task.summarise(
+            *(self.data.in_own_units(torch.cat(part)) for part in zip(*pairs, strict=True))
+        )
         row.update({f"val/{name}": value for name, value in whole.items()})
         return {**row, "val/samples": sum(len(inputs) for inputs, _ in self.val_batches)}
 

@@ -22,6 +22,8 @@
     X(placement)       \
     X(numbers)         \
     X(batching)        \
+    X(sampling)        \
+    X(tables)          \
     X(memory_plan)     \
     X(savings)         \
     X(buckets)         \
