@@ -61,6 +61,17 @@ def test_resume_false_starts_afresh_only_in_the_first_launch(workspace):
     assert model(first) == model(second)
 
 
+def test_requeued_branch_keeps_its_folder_when_its_source_moves_on(workspace):
+    branch = "resume=runs/config/latest", "trainer.max_epochs=4"
+    launch(workspace, {})
+    stopped = launch(workspace, FIRST, *branch, stops=True)
+    folder = (workspace.path / "runs/config/latest").resolve()
+    assert f"`explaunch {folder}/config.yaml` continues" in stopped.stdout + stopped.stderr
+    launch(workspace, {}, "seed=1")
+    assert f"from {folder}/" in launch(workspace, REQUEUED, *branch).stdout
+    assert model(folder) == model(workspace.train("trainer.max_epochs=4").folder)
+
+
 def test_environment_is_read_anew_and_never_stored(workspace):
     workspace.edit("train_x.npy", "'${oc.env:STAGED}'")
     for name in ("first-place.npy", "second-place.npy"):

@@ -74,10 +74,8 @@ void xl_save_job_record(const char *name, const char *folder) {
         return;
     }
     set_text("name", name);
-    if (folder) {
-        set_text("output_dir", folder);
-        set_text("resume", "true");
-    }
+    set_text("output_dir", folder);
+    set_text("resume", "true");
     if (xl_save_json(record.path, record.config) != XL_OK)
         xl_warn("%s; if this job is requeued, it will read its config anew", xl_error_message());
 }

@@ -10,7 +10,7 @@ xl_status xl_recall_job_config(xl_arena *arena, char *const *arguments, xl_node 
 // Otherwise, takes a copy of the composed config. Its references must not have been resolved, so
 // that they follow each launch's environment and none of that is stored.
 void xl_copy_job_config(const xl_node *config);
-// Writes the record, once the run has its name and folder. `folder` is NULL if the config finds it.
+// Writes the record, once the run can go on from its folder alone.
 void xl_save_job_record(const char *name, const char *folder);
 // For a run that is finished.
 void xl_remove_job_record(void);

@@ -81,7 +81,6 @@ static xl_status open_files(xl_run *run, const xl_checkpoint *checkpoint, bool b
         branches ? xl_folder_of_checkpoint(folder->arena, checkpoint) : folder->path;
     XL_TRY(xl_write_run_header(folder, run->session, ranks));
     run->is_open = true;
-    xl_save_job_record(run->session->experiment->name, branches ? NULL : folder->path);
     XL_TRY(xl_prepare_shelf(folder->arena, run->shelf));
     xl_log_summary(run->session, ranks, folder->path);
     if (checkpoint->path)
@@ -110,6 +109,9 @@ xl_status xl_start_run(xl_run *run, json_t *identity, const xl_checkpoint *sourc
     run->saver = xl_open_saver(run->session->device); // last, so that it ends before what it uses
     run->requests = xl_open_requests();
     XL_TRY(xl_announce_start(run));
-    // From here on a branch does without its source.
-    return plan.branches ? xl_save_checkpoint(run, true) : XL_OK;
+    // From here on a branch does without its source, so a requeued job needs only the folder.
+    XL_TRY(plan.branches ? xl_save_checkpoint(run, true) : XL_OK);
+    if (leads)
+        xl_save_job_record(run->session->experiment->name, run->folder->path);
+    return XL_OK;
 }

@@ -44,8 +44,10 @@ static xl_status train(xl_run *run, json_t *identity, const xl_checkpoint *sourc
 static void close_run(const xl_run *run, xl_status status) {
     const xl_run_folder *folder = run->folder;
     const char *cause = xl_format(folder->arena, "%s", xl_error_message());
+    // A branch's source may move on or be pruned, and its command then means another run.
+    const xl_resume resume = run->session->experiment->resume;
     const char *how =
-        run->session->experiment->resume.continues
+        resume.continues && !resume.source
             ? "the same command"
             : xl_format(folder->arena, "`explaunch %s`", xl_run_file(folder, "config.yaml"));
     if (xl_set_run_status(folder, status == XL_STOPPED ? "stopped" : "failed") != XL_OK)
