@@ -87,9 +87,19 @@ def test_stopped_branch_continues_without_its_source(workspace, meddler, again):
     assert_same_run(branch, workspace.train(*STATEFUL))
 
 
+def test_branch_with_no_step_left_is_refused(workspace):
+    workspace.launch().succeeded()
+    branch = "resume=runs/config/latest", "trainer.max_epochs=3"
+    workspace.launch(*branch, "optimizer.lr=0.01").succeeded()
+    workspace.launch(*branch, "optimizer.lr=0.02").failed("is at step 15", "raise max_steps")
+    assert "already finished" in workspace.launch(*branch, "optimizer.lr=0.01").stdout
+    assert len(workspace.run_folders()) == 2
+
+
 def test_bad_branches_create_no_run(workspace):
     run = workspace.train()
     source = f"resume={run.folder}"
+    workspace.edit("max_epochs: 2", "max_epochs: 3")
     workspace.launch("resume=flase").failed("resume", "flase", "true, false")
     workspace.launch("resume=.").failed("not a run folder")
     workspace.launch(f"resume={run.folder}/model.safetensors").failed("no checkpoint", "`weights`")

@@ -76,14 +76,15 @@ static xl_status find_origin(const xl_session *session, json_t *identity, xl_che
     XL_TRY(
         xl_blame(open_source(session->arena, experiment->resume.source, identity, source, origin),
                  experiment, "resume"));
-    if (source->step > session->length.steps)
+    if (!source->path)
+        return XL_OK;
+    // With no step left, the source's weights would pass for the result of the new settings.
+    if (source->step >= session->length.steps)
         return xl_fail_option(experiment, "resume",
                               "%s is at step %lld, and this run ends at step %lld: steps count on "
                               "from the checkpoint, so raise max_steps or max_epochs",
                               source->path, (long long)source->step,
                               (long long)session->length.steps);
-    if (!source->path)
-        return XL_OK;
     const xl_entries entries = xl_checkpoint_entries(session->arena, session->variables);
     return xl_blame(xl_check_entries(session->arena, entries, source->tensors, source->path),
                     experiment, "resume");
