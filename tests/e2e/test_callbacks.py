@@ -208,6 +208,17 @@ def test_branch_starts_an_average_where_it_begins(workspace):
     np.testing.assert_allclose(averaged, np.mean(last, axis=0), atol=1e-6)
 
 
+def test_branch_that_thaws_a_layer_averages_from_its_weights(workspace):
+    ema = "callbacks={_target_: EMAWeightAveraging, decay: 0.75}"
+    source = workspace.train(ema, "freeze=['0.*']")
+    branch = workspace.train(
+        ema, f"resume={source.folder}", "trainer.max_epochs=null", "trainer.max_steps=11", ranks=2
+    )
+    expected = 0.75 * source.weights["0.weight"] + 0.25 * branch.weights["0.weight"]
+    averaged = read_safetensors(branch.folder / "ema.safetensors")["0.weight"]
+    np.testing.assert_allclose(averaged, expected, atol=1e-6)
+
+
 def test_device_stats(training):
     run = training.train("callbacks=DeviceStatsMonitor")
     for name in "allocated_mib", "free_mib", "host_peak_mib":

@@ -88,7 +88,7 @@ static xl_status attach(void *callback, xl_session *session) {
         xl_state state = xl_state_like(
             heap->arena, "average", variable,
             xl_floats(&self->update->lowering, self->average, variable->offset, count));
-        state.optional = true;
+        state.stand_in = xl_format(heap->arena, "model/%s", variable->name);
         xl_keep_state(heap, state);
         if (is_statistic)
             emit_run(self, variables, variable->offset, count, XL_F32);

@@ -31,7 +31,6 @@ xl_entries xl_checkpoint_entries(xl_arena *arena, const xl_variables *variables)
     return entries;
 }
 
-// Leaves the data of an optional entry NULL if the file lacks it.
 static xl_status match(xl_arena *arena, xl_entries entries, xl_named_arrays saved, const char *path,
                        const void **data) {
     json_t *indices = xl_own_json(arena, json_object());
@@ -40,9 +39,9 @@ static xl_status match(xl_arena *arena, xl_entries entries, xl_named_arrays save
     for (int i = 0; i < entries.count; i++) {
         const xl_state *state = &entries.items[i].state;
         const json_t *index = json_object_get(indices, state->name);
+        if (!index && state->stand_in)
+            index = json_object_get(indices, state->stand_in);
         const xl_array *array = index ? &saved.items[json_integer_value(index)].array : NULL;
-        if (!array && state->optional)
-            continue;
         if (!array || array->dtype != state->dtype || !xl_same_shape(array->shape, state->shape))
             return xl_fail(XL_BAD_INPUT,
                            "%s has no %s of shape %s, so it is of another model or optimizer: to "
@@ -81,16 +80,11 @@ static xl_status restore_entry(xl_arena *arena, const xl_entry *entry, xl_device
 xl_status xl_restore_entries(xl_entries entries, xl_device *device, xl_named_arrays saved,
                              const char *path) {
     const void **data = XL_NEW_ARRAY(device->arena, const void *, entries.count);
-    bool *present = XL_NEW_ARRAY(device->arena, bool, entries.count);
     XL_TRY(xl_world_agree(xl_world()->rank == 0 ? match(device->arena, entries, saved, path, data)
                                                 : XL_OK));
-    for (int i = 0; i < entries.count; i++)
-        present[i] = data[i] != NULL;
-    XL_TRY(xl_broadcast_bytes(present, entries.count));
     for (int i = 0; i < entries.count; i++) {
         xl_arena *arena = xl_arena_new();
-        const xl_status status =
-            present[i] ? restore_entry(arena, &entries.items[i], device, data[i]) : XL_OK;
+        const xl_status status = restore_entry(arena, &entries.items[i], device, data[i]);
         xl_arena_free(arena);
         XL_TRY(status);
     }

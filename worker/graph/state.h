@@ -13,7 +13,8 @@ typedef struct xl_state {
     // rank order. `first` is where this rank's starts.
     bool sharded;
     int64_t first;
-    bool optional; // a run may branch from a checkpoint that lacks it
+    // Optional. The tensor that stands in for it, if a run branches from a checkpoint without it.
+    const char *stand_in;
 } xl_state;
 
 // Every rank declares the same tensors in the same order, before the heap is allocated.
