@@ -39,7 +39,7 @@ target_compile_options(settings INTERFACE $<$<COMPILE_LANGUAGE:C>:
 target_link_libraries(settings INTERFACE PkgConfig::LIBRARIES m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c collectives/*.c worker/*.c launcher/*.c)
-list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/kernels.c$|/main.c$")
+list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/kernels.c$|/curl.c$|/main.c$")
 add_library(components OBJECT ${sources})
 target_link_libraries(components PUBLIC settings MPI::MPI_C OpenMP::OpenMP_C ${DNNL_LIBRARY}
                       ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
@@ -71,6 +71,7 @@ target_link_libraries(explaunch PRIVATE components)
 set_target_properties(explaunch PROPERTIES ENABLE_EXPORTS ON) # plugins and the CUDA module call back
 
 include(cmake/cuda.cmake)
+include(cmake/loggers.cmake)
 include(cmake/plugin_header.cmake)
 include(cmake/install.cmake)
 if(BUILD_TESTING)

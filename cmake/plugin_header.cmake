@@ -13,7 +13,8 @@ set(plugin_headers
     worker/data/collate.h
     worker/data/batch.h worker/task/task.h worker/optim/scheduler.h worker/optim/clipper.h
     worker/device/kernels/update.h worker/optim/terms.h worker/optim/optimizer.h
-    worker/data/sampling/sampler.h worker/init/initialiser.h worker/callbacks/callback.h)
+    worker/data/sampling/sampler.h worker/init/initialiser.h worker/callbacks/callback.h
+    worker/loggers/logger.h)
 
 function(append_plugin_parts header)
   file(READ ${PROJECT_SOURCE_DIR}/${header} rest)

@@ -23,6 +23,12 @@ void xl_release_on_abort(void (*release)(void *resource), void *resource) {
     hook.release = release;
 }
 
+static void (*_Atomic listener)(void);
+
+void xl_notify_on_abort(void (*notify)(void)) {
+    listener = notify;
+}
+
 static bool ends_within(int seconds, void *(*stage)(void *), const void *argument) {
     pthread_t thread;
     if (pthread_create(&thread, NULL, stage, (void *)argument) != 0) {
@@ -43,6 +49,11 @@ static void *write_to_log(void *message) {
 // The log is out of reach while another thread is stuck in a write to it.
 static void *write_past_log(void *message) {
     dprintf(STDERR_FILENO, "explaunch: error: %s\n", xl_without_secrets(xl_arena_new(), message));
+    return NULL;
+}
+
+static void *call_listener(void *unused) {
+    listener();
     return NULL;
 }
 
@@ -67,6 +78,8 @@ void xl_abort_job(xl_status status, const char *message) {
         pause();
     if (!ends_within(2, write_to_log, message))
         ends_within(2, write_past_log, message);
+    if (listener)
+        ends_within(3, call_listener, NULL);
     ends_within(2, call_hook, NULL);
     ends_within(3, abort_ranks, &status);
     _exit((int)status);

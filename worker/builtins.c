@@ -139,6 +139,10 @@
     X(rate_function, piecewise)           \
     X(clipper, clip_grad_norm)            \
     X(clipper, clip_grad_value)           \
+    X(logger, csv_logger)                 \
+    X(logger, mlflow_logger)              \
+    X(logger, tensorboard_logger)         \
+    X(logger, wandb_logger)               \
     X(callback, device_stats_monitor)     \
     X(callback, early_stopping)           \
     X(callback, ema_weight_averaging)     \

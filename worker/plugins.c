@@ -11,6 +11,7 @@
 #include "core/plugin_entry.h"
 #include "core/registry.h"
 #include "worker/init/initialiser.h"
+#include "worker/loggers/logger.h"
 #include "worker/model/layer.h"
 #include "worker/model/loss.h"
 #include "worker/optim/clipper.h"
@@ -40,6 +41,7 @@ static const requirement requirements[] = {
     REQUIRE(scheduler, xl_scheduler, rate),    REQUIRE(clipper, xl_object, apply),
     REQUIRE(optimizer, xl_optimizer, compose), REQUIRE(optimizer, xl_optimizer, scalars),
     REQUIRE(rate_function, xl_object, factor), REQUIRE(initialiser, xl_initialiser, fill),
+    REQUIRE(logger, xl_logger, write),
 };
 
 static xl_status check_requirement(const xl_component *component, const requirement *rule) {

@@ -16,6 +16,7 @@ SUBJECTS = [
     "any_ranks",
     "loading",
     "csv_file",
+    "loggers",
     "sweep",
     "update",
     "transforms",

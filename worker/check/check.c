@@ -12,6 +12,7 @@
 #include "worker/check/planner.h"
 #include "worker/check/stand_ins.h"
 #include "worker/data/stream/stream.h"
+#include "worker/loggers/loggers.h"
 #include "worker/run/branch.h"
 #include "worker/run/identity.h"
 #include "worker/run/summary.h"
@@ -124,6 +125,7 @@ static xl_status attempt(checker *self, xl_arena *arena) {
             XL_TRY(check_data_alone(self, arena, experiment->datamodule));
         return note(self, xl_check_disk_needs(arena, experiment, NULL, NULL));
     }
+    XL_TRY(note(self, xl_check_loggers(experiment)));
     xl_device *device = NULL;
     XL_TRY(open_device(self, arena, experiment->trainer, &device));
     XL_TRY(note(self, xl_check_training_batch(experiment->datamodule->train, xl_world()->size)));

@@ -1,10 +1,8 @@
 // Loads the CUDA module only where there is a GPU, so that a CPU run never pays for its libraries.
 #include <dlfcn.h>
-#include <libgen.h>
-#include <limits.h>
-#include <unistd.h>
 
 #include "core/files.h"
+#include "core/installed.h"
 #include "worker/device/backend.h"
 
 // Asks the driver alone, which is far cheaper to load than cuBLAS and cuDNN.
@@ -33,10 +31,8 @@ xl_status xl_load_cuda(xl_arena *arena, const xl_backend **backend, xl_gpus *gpu
     XL_TRY(driver_sees_gpu(&seen));
     if (!seen)
         return XL_OK;
-    char program[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        return xl_fail_errno(XL_FAILED, "cannot find this program's folder");
-    const char *path = xl_format(arena, "%s/libexplaunch_cuda.so", dirname(program));
+    const char *path = NULL;
+    XL_TRY(xl_beside_program(arena, "libexplaunch_cuda.so", &path));
     if (!xl_file_exists(path))
         return xl_fail(XL_BAD_INPUT,
                        "there is a GPU, but explaunch was built without CUDA (%s is missing): "

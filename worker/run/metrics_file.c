@@ -6,10 +6,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
-
-static void close_stream(void *stream) {
-    fclose(stream);
-}
+#include "core/streams.h"
 
 // Returns the bytes of the whole lines that it counts into `file`, and copies them if `copies`.
 static off_t take_rows(FILE *earlier, int64_t rows, bool copies, xl_metrics_file *file) {
@@ -31,10 +28,8 @@ static off_t take_rows(FILE *earlier, int64_t rows, bool copies, xl_metrics_file
 xl_status xl_open_metrics_file(xl_arena *arena, const char *path, const char *earlier, int64_t rows,
                                xl_metrics_file *file) {
     const bool copies = strcmp(path, earlier) != 0;
-    *file = (xl_metrics_file){path, fopen(path, copies ? "we" : "ae")};
-    if (!file->stream)
-        return xl_fail_errno(XL_FAILED, "cannot write %s", path);
-    xl_arena_defer(arena, close_stream, file->stream);
+    *file = (xl_metrics_file){path};
+    XL_TRY(xl_open_stream(arena, path, copies ? "we" : "ae", &file->stream));
     FILE *source = fopen(earlier, "re");
     if (!source && !copies)
         return xl_fail_errno(XL_FAILED, "cannot read %s", path);
@@ -52,8 +47,8 @@ xl_status xl_open_metrics_file(xl_arena *arena, const char *path, const char *ea
 
 xl_status xl_append_row(xl_metrics_file *file, const json_t *row) {
     json_dumpf(row, file->stream, 0);
-    if (fputc('\n', file->stream) == EOF || fflush(file->stream) != 0)
-        return xl_fail_errno(XL_FAILED, "cannot write %s", file->path);
+    fputc('\n', file->stream);
+    XL_TRY(xl_flush_stream(file->stream, file->path));
     file->rows++;
     return XL_OK;
 }

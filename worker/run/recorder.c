@@ -4,6 +4,7 @@
 #include "core/clock.h"
 #include "worker/callbacks/events.h"
 #include "worker/data/stream/stream.h"
+#include "worker/loggers/loggers.h"
 #include "worker/run/metric_window.h"
 #include "worker/run/metrics_file.h"
 #include "worker/run/progress.h"
@@ -63,8 +64,10 @@ xl_status xl_start_recording(xl_recorder *self, const char *earlier) {
     self->steps = run->step;
     self->window_started = self->last_step_ended = xl_seconds();
     self->progress = xl_start_progress(run->session->length, run->step);
-    return xl_open_metrics_file(run->session->arena, xl_run_file(run->folder, "metrics.jsonl"),
-                                earlier, self->file.rows, &self->file);
+    XL_TRY(xl_open_metrics_file(run->session->arena, xl_run_file(run->folder, "metrics.jsonl"),
+                                earlier, self->file.rows, &self->file));
+    xl_start_loggers(run, self->file.rows);
+    return XL_OK;
 }
 
 static json_t *start_row(const xl_recorder *self) {

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "worker/loggers/ledger.h"
 #include "worker/run/identity.h"
 
 const char *xl_run_file(const xl_run_folder *folder, const char *name) {
@@ -61,10 +62,10 @@ xl_status xl_lock_folder(const xl_run_folder *folder) {
 }
 
 static const char *first_run_file(const xl_run_folder *folder) {
-    static const char *const names[] = {"run.json",      "config.yaml",    "hparams.json",
-                                        "metrics.jsonl", "train.log",      "model.safetensors",
-                                        "inputs.json",   "tokenizer.json", "checkpoints",
-                                        "best",          XL_BEST_WEIGHTS,  XL_AVERAGED_WEIGHTS};
+    static const char *const names[] = {
+        "run.json",          "config.yaml",       "hparams.json",   "metrics.jsonl", "train.log",
+        "model.safetensors", "inputs.json",       "tokenizer.json", "checkpoints",   "best",
+        XL_BEST_WEIGHTS,     XL_AVERAGED_WEIGHTS, XL_LEDGER};
     for (int i = 0; i < XL_COUNT_OF(names); i++)
         if (xl_file_exists(xl_run_file(folder, names[i])))
             return names[i];

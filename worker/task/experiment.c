@@ -105,6 +105,7 @@ static const xl_option experiment_options[] = {
               .kind = &xl_scheduler_kind),
     XL_OBJECT(xl_experiment, clip_grad, "How the gradient is bounded", .kind = &xl_clipper_kind),
     XL_CALLBACKS(xl_experiment, callbacks, "What acts on the run's events, each under a label"),
+    XL_LOGGERS(xl_experiment, logger, "Where else the metrics go, each under a label"),
     XL_OBJECT(xl_experiment, trainer, "Limits, devices, precision and logging",
               .section = &xl_trainer_section, .fallback = "{}"),
     XL_OBJECT(xl_experiment, sweep, "How `explaunch sweep` searches the open values",

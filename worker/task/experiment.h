@@ -4,6 +4,7 @@
 #include "worker/callbacks/callback.h"
 #include "worker/data/loader.h"
 #include "worker/init/initialiser.h"
+#include "worker/loggers/logger.h"
 #include "worker/optim/clipper.h"
 #include "worker/optim/optimizer.h"
 #include "worker/optim/scheduler.h"
@@ -51,7 +52,7 @@ typedef struct {
     const xl_optimizer *optimizer;
     xl_scheduler *lr_scheduler;
     const xl_object *clip_grad;
-    xl_labelled_objects callbacks;
+    xl_labelled_objects callbacks, logger;
     const xl_trainer *trainer;
     const xl_sweep_settings *sweep;
     xl_texts record_env;

@@ -7,6 +7,7 @@
 #include "collectives/world.h"
 #include "core/activity.h"
 #include "core/log.h"
+#include "worker/loggers/loggers.h"
 #include "worker/run/branch.h"
 #include "worker/run/identity.h"
 #include "worker/task/finish.h"
@@ -31,6 +32,8 @@ static xl_status check_weights_stay(xl_arena *arena, const xl_experiment *experi
 static xl_status train(xl_run *run, json_t *identity, const xl_checkpoint *source) {
     bool finished = false;
     XL_TRY(xl_start_run(run, identity, source, &finished));
+    if (finished && run->folder)
+        xl_catch_up_loggers(run);
     if (finished)
         return XL_OK;
     XL_TRY(xl_fit(run));
@@ -58,6 +61,15 @@ static void close_run(const xl_run *run, xl_status status) {
         xl_set_error("%s", cause);
 }
 
+static void end_loggers(const xl_run *run, xl_status status) {
+    if (status == XL_OK)
+        xl_end_loggers(xl_run_is_complete(run) ? XL_RUN_FINISHED : XL_RUN_STOPPED, false);
+    else if (status == XL_STOPPED)
+        xl_end_loggers(XL_RUN_STOPPED, true);
+    else // after a failure of this rank alone, the others are stuck until it ends the job
+        xl_end_loggers(XL_RUN_FAILED, xl_world()->size > 1 && !xl_world_failed_together());
+}
+
 xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, double started,
                         int64_t parts) {
     xl_set_activity("start-up", XL_NO_STEP);
@@ -72,6 +84,7 @@ xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, doub
     XL_TRY(xl_world_agree(check_weights_stay(device->arena, experiment)));
     XL_TRY(
         xl_world_agree(xl_check_training_batch(experiment->datamodule->train, xl_world()->size)));
+    XL_TRY(xl_world_agree(xl_world()->rank == 0 ? xl_check_loggers(experiment) : XL_OK));
     XL_TRY(xl_share_scans(device->arena, &experiment->datamodule->object));
     XL_TRY(xl_share_tables(device->arena, experiment->datamodule));
     XL_TRY(xl_world_agree(xl_compile_session(experiment, device, run->session)));
@@ -84,6 +97,8 @@ xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, doub
     const xl_status status = train(run, identity, &source);
     if (status != XL_OK && run->is_open)
         close_run(run, status);
+    if (run->is_open)
+        end_loggers(run, status);
     return status;
 }
 
