@@ -234,7 +234,7 @@ groups_of_a_transformer:
       - {name: norms, layer_type: "*Norm", lr: 0.03, weight_decay: 0}
       - {layer_type: MultiheadAttention, _target_: SGD, lr: 0.2, momentum: 0.5}
       - {layer_type: Linear, ndim: [1], weight_decay: 0, amsgrad: true}
-      - {params: ["0.*", "3.*"], _target_: torch.optim.AdamW, betas: [0.5, 0.9]}
+      - {params: ["0.*", "3.*"], _target_: AdamW, betas: [0.5, 0.9]}
 
 clip_largest: &clipped
   ranks: [2]
