@@ -8,6 +8,7 @@
 #include "launcher/binding.h"
 #include "launcher/share_config.h"
 #include "launcher/sweep/sweep.h"
+#include "worker/run/branch.h"
 #include "worker/run/identity.h"
 #include "worker/task/signals.h"
 
@@ -60,6 +61,7 @@ static xl_status identify_in_group(xl_arena *arena, xl_sweep *sweep) {
                                           session->val.step ? session->val.graph : NULL,
                                           &sweep->monitor)));
     XL_TRY(xl_identify_run(session, &identity));
+    XL_TRY(xl_find_branch(session, identity, &(xl_checkpoint){0}));
     json_object_set_new(identity, "sweep",
                         json_sprintf("%016" PRIx64 " %s %g %d %" PRId64, sweep->fingerprint,
                                      sweep->monitor.key, sweep->monitor.sign, sweep->rounds,

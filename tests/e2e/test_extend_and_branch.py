@@ -113,3 +113,18 @@ def test_checkpoint_serves_as_weights(workspace):
     run = workspace.train(*STATEFUL)
     started = workspace.train(*STATEFUL, f"weights={checkpoint(run, 12)}", "trainer.max_steps=0")
     assert distance(started.weights, run.weights) == 0
+
+
+def test_sweep_of_branches_divides_the_steps_that_are_left(workspace):
+    source = workspace.train()
+    search = (
+        *workspace.device_overrides,
+        "optimizer.lr=choice(0.001, 0.1)",
+        "sweep={method: halving, ranks_per_trial: 2}",
+        "trainer.max_epochs=4",
+    )
+    workspace.run("sweep", "config.yaml", *search, ranks=2).succeeded()
+    (plain,) = workspace.run_folders()
+    workspace.run("sweep", "config.yaml", *search, f"resume={source.folder}", ranks=2).succeeded()
+    (branched,) = set(workspace.run_folders()) - {plain}
+    assert [Run(trial).rows[-1]["step"] for trial in sorted(branched.glob("trial-*"))] == [15, 20]

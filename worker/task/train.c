@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "collectives/bulk.h"
 #include "collectives/world.h"
 #include "core/activity.h"
 #include "core/log.h"
@@ -88,11 +89,12 @@ xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, doub
     XL_TRY(xl_share_scans(device->arena, &experiment->datamodule->object));
     XL_TRY(xl_share_tables(device->arena, experiment->datamodule));
     XL_TRY(xl_world_agree(xl_compile_session(experiment, device, run->session)));
-    if (parts > 1)
-        run->pause_at = (run->session->length.steps + parts - 1) / parts;
     XL_TRY(xl_world_agree(xl_compile_test(run->session)));
     XL_TRY(xl_identify_run(run->session, &identity));
     XL_TRY(xl_find_branch(run->session, identity, &source));
+    XL_TRY(xl_broadcast_bytes(&source.step, sizeof source.step));
+    if (parts > 1)
+        run->pause_at = source.step + xl_divide_up(run->session->length.steps - source.step, parts);
     XL_TRY(xl_load_session(run->session));
     const xl_status status = train(run, identity, &source);
     if (status != XL_OK && run->is_open)
