@@ -87,6 +87,14 @@ def test_stopped_branch_continues_without_its_source(workspace, meddler, again):
     assert_same_run(branch, workspace.train(*STATEFUL))
 
 
+@pytest.mark.parametrize("place", ["output_dir=elsewhere", "name=other"])
+def test_stopped_branch_can_be_branched_with_the_same_settings(workspace, place):
+    source = workspace.train("trainer.max_epochs=1")
+    assert workspace.launch(f"resume={source.folder}", "trainer.max_time=0.001").status == 75
+    result = workspace.launch("resume=runs/config/latest", place).succeeded()
+    assert "Branching at step 6 " in result.stdout
+
+
 def test_branch_with_no_step_left_is_refused(workspace):
     workspace.launch().succeeded()
     branch = "resume=runs/config/latest", "trainer.max_epochs=3"

@@ -30,12 +30,20 @@ static bool is_this_branch(xl_arena *arena, json_t *stored, json_t *identity) {
     return json_object_del(rest, branch_key) == 0 && !*xl_identity_changes(arena, rest, identity);
 }
 
+static bool lies_in_own_place(xl_arena *arena, const xl_experiment *experiment, const char *run) {
+    if (experiment->output_dir)
+        return strcmp(run, xl_real_path(arena, experiment->output_dir)) == 0;
+    return strcmp(dirname(xl_format(arena, "%s", run)),
+                  xl_real_path(arena, xl_folder_of_runs(arena, experiment))) == 0;
+}
+
 static const char *step_suffix(xl_arena *arena, int64_t step) {
     return xl_format(arena, " at step %lld", (long long)step);
 }
 
-static xl_status open_source(xl_arena *arena, const char *path, json_t *identity,
+static xl_status open_source(xl_arena *arena, const xl_experiment *experiment, json_t *identity,
                              xl_checkpoint *source, const char **origin) {
+    const char *path = experiment->resume.source;
     if (!xl_file_exists(path))
         return xl_fail(XL_BAD_INPUT,
                        "there is no %s: give true, false, a run folder or a checkpoint", path);
@@ -44,7 +52,8 @@ static xl_status open_source(xl_arena *arena, const char *path, json_t *identity
     if (xl_file_exists(xl_run_file(&run, "."))) {
         XL_TRY(xl_read_named_run(&run));
         *origin = origin_of(run.identity);
-        if (is_this_branch(arena, run.identity, identity))
+        if (lies_in_own_place(arena, experiment, run.path) &&
+            is_this_branch(arena, run.identity, identity))
             return XL_OK;
         XL_TRY(xl_open_newest_checkpoint(arena, xl_checkpoint_shelf(&run), false, source));
     } else {
@@ -73,9 +82,8 @@ static xl_status find_origin(const xl_session *session, json_t *identity, xl_che
             *origin = origin_of(own.identity);
         return XL_OK;
     }
-    XL_TRY(
-        xl_blame(open_source(session->arena, experiment->resume.source, identity, source, origin),
-                 experiment, "resume"));
+    XL_TRY(xl_blame(open_source(session->arena, experiment, identity, source, origin), experiment,
+                    "resume"));
     if (!source->path)
         return XL_OK;
     // With no step left, the source's weights would pass for the result of the new settings.
