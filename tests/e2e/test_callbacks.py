@@ -1,8 +1,10 @@
 """Events, the built-in callbacks, and the test split."""
 
+import shutil
 import signal
 
 import numpy as np
+import pictures
 import pytest
 from harness import Run, distance, read_safetensors
 from resuming import (
@@ -91,6 +93,18 @@ def test_patience_and_the_best_file_survive_an_interruption(overfitting, meddler
     assert result.stdout.count(" val/top") + result.stdout.count("val/macro_f1") == 1
     assert_same_run(run, whole)
     assert (run.folder / "best.safetensors").stat().st_mtime_ns == kept.st_mtime_ns
+
+
+def test_best_file_keeps_the_class_names(workspace):
+    workspace.config.write_text(pictures.CONFIG)
+    pictures.make_folder(workspace.path / "train")
+    pictures.make_folder(workspace.path / "val", "bc")
+    val = "datamodule.val={dataset: {_target_: ImageFolder, root: val}, batch_size: 4}"
+    run = workspace.train(val, BEST)
+    shutil.rmtree(workspace.path / "train")
+    shutil.copy(run.folder / "best.safetensors", workspace.path / "alone.safetensors")
+    alone = workspace.run("eval", "config.yaml", val, "--checkpoint=alone.safetensors").succeeded()
+    assert alone.json["val/loss"] == pytest.approx(min(run.column("val/loss")), rel=1e-5)
 
 
 def test_best_files_from_after_the_checkpoint_are_written_again(overfitting):

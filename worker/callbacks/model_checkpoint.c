@@ -7,8 +7,8 @@
 
 #include "core/log.h"
 #include "worker/checkpoint/shelf.h"
+#include "worker/task/finish.h"
 #include "worker/task/monitor.h"
-#include "worker/task/run.h"
 
 typedef struct {
     int64_t step;
@@ -138,16 +138,12 @@ static xl_status validation(void *callback, xl_event *event) {
     XL_TRY(xl_wait_for_saver(run->saver));
     if (!admit(run->session->arena, self, (kept_file){event->step, self->watched.sign * score}))
         return XL_OK;
-    xl_arena *arena = xl_arena_new();
-    json_t *metadata = json_pack("{ss}", self->monitor, xl_number_text(score).text);
-    return xl_start_saving(run->saver,
-                           (xl_save){.arena = arena,
-                                     .path = xl_shelf_path(arena, self->shelf, event->step),
-                                     .entries = xl_model_entries(arena, run->session->variables),
-                                     .step = event->step,
-                                     .metadata = xl_own_json(arena, metadata),
-                                     .then = tidy_after,
-                                     .context = self});
+    xl_save save = xl_model_save(run);
+    save.path = xl_shelf_path(save.arena, self->shelf, event->step);
+    save.then = tidy_after;
+    save.context = self;
+    json_object_set_new(save.metadata, self->monitor, json_string(xl_number_text(score).text));
+    return xl_start_saving(run->saver, save);
 }
 
 static xl_status end(void *callback, xl_event *event) {

@@ -14,22 +14,23 @@
 #include "worker/task/evaluation.h"
 #include "worker/task/fit.h"
 
-// The names go along, so that the file can be used away from its run.
-static json_t *describe_classes(xl_arena *arena, xl_texts classes) {
+xl_save xl_model_save(const xl_run *run) {
+    xl_arena *arena = xl_arena_new();
+    const xl_texts classes = run->session->train.batch.samples.classes;
+    // The names go along, so that the file can be used away from its run.
     const char *names = xl_json_text(arena, xl_own_json(arena, xl_classes_json(classes)));
-    return classes.count ? xl_own_json(arena, json_pack("{ss}", "classes", names)) : NULL;
+    return (xl_save){.arena = arena,
+                     .entries = xl_model_entries(arena, run->session->variables),
+                     .step = run->step,
+                     .metadata = xl_own_json(
+                         arena, json_pack("{ss*}", "classes", classes.count ? names : NULL))};
 }
 
 xl_status xl_write_model(xl_run *run, const char *name) {
-    xl_arena *arena = xl_arena_new();
-    XL_TRY(xl_start_saving(
-        run->saver,
-        (xl_save){.arena = arena,
-                  .path = xl_run_file(run->folder, name),
-                  .entries = xl_model_entries(arena, run->session->variables),
-                  .step = run->step,
-                  .metadata = describe_classes(arena, run->session->train.batch.samples.classes),
-                  .awaited = true}));
+    xl_save save = xl_model_save(run);
+    save.path = xl_run_file(run->folder, name);
+    save.awaited = true;
+    XL_TRY(xl_start_saving(run->saver, save));
     return xl_wait_for_saver(run->saver);
 }
 
