@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from harness import Run, distance
-from resuming import KEEP_ALL, STATEFUL, assert_same_run, checkpoint, meddle, status
+from resuming import KEEP_ALL, STATEFUL, assert_same_run, checkpoint, meddle, results, status
 from samples import layers, linear
 
 
@@ -15,6 +15,13 @@ def test_higher_limit_extends_as_if_the_run_had_never_ended(training, first):
     training.launch("trainer.max_steps=12", config=run.folder / "config.yaml").succeeded()
     assert_same_run(run, training.train(*STATEFUL))
     assert "already finished" in training.launch(config=run.folder / "config.yaml").stdout
+
+
+def test_run_that_a_callback_ended_says_why_it_is_not_extended(workspace):
+    run = workspace.train("callbacks={_target_: EarlyStopping, stopping_threshold: 100}")
+    rows = results(run)
+    result = workspace.launch("trainer.max_epochs=9", config=run.folder / "config.yaml")
+    assert f"resume={run.folder}" in result.succeeded().stderr and results(run) == rows
 
 
 def test_lower_limit_is_refused(workspace):

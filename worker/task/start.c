@@ -86,6 +86,10 @@ static xl_status open_files(xl_run *run, const xl_checkpoint *checkpoint, bool b
     if (checkpoint->path)
         xl_log("%s at step %lld from %s", branches ? "Branching" : "Continuing",
                (long long)run->step, checkpoint->path);
+    if (run->ended_early && folder->extended)
+        xl_warn("a callback has ended this run, so the higher limit trains nothing: to go on in a "
+                "new folder, add resume=%s",
+                folder->path);
     return xl_start_recording(run->recorder, xl_format(folder->arena, "%s/metrics.jsonl", earlier));
 }
 
