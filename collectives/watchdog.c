@@ -5,7 +5,6 @@
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "collectives/mpi_shared.h"
 #include "collectives/world.h"
 #include "core/clock.h"
+#include "core/threads.h"
 
 enum { HEARTBEAT, FAILURE, FAREWELL };
 // Seconds that an abort may take to reach a rank, which until then leaves the talking to another.
@@ -178,9 +178,9 @@ static void stop(void *resource) {
     pthread_mutex_unlock(&self->lock);
     pthread_join(self->thread, NULL);
     current = NULL;
- if (self->count > 1) // a thread that still ran would take a farewell for itself
- MPI_Barrier(self->ranks);
- for (int peer = 1; peer < self->count; peer++)
+    if (self->count > 1) // a thread that still ran would take a farewell for itself
+        MPI_Barrier(self->ranks);
+    for (int peer = 1; peer < self->count; peer++)
         take_leave(self, peer);
     if (self->count > 1)
         MPI_Comm_free(&self->ranks);
@@ -215,14 +215,8 @@ static xl_status meet_peers(xl_arena *arena, watchdog *self) {
     return XL_OK;
 }
 
-// With every signal blocked, so that they go on interrupting the main thread.
 static xl_status start_thread(watchdog *self) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&self->thread, NULL, watch, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int error = xl_start_thread(&self->thread, watch, self);
     return error ? xl_fail(XL_FAILED, "cannot start the watchdog: %s", strerror(error)) : XL_OK;
 }
 

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 #include "core/disclose.h"
 #include "core/log.h"
 #include "core/secrets.h"
+#include "core/threads.h"
 #include "worker/loggers/ledger.h"
 #include "worker/loggers/row_reader.h"
 
@@ -218,13 +218,7 @@ static xl_status launch(xl_courier *self, const xl_object *logger) {
     self->reader = (xl_row_reader){.ledger = self->ledger,
                                    .prefix = xl_sendable_option(&self->tracking, "prefix")};
     sem_init(&self->recall, 0, 0);
-    // Signals stay the main thread's, and a broken pipe becomes a write error.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&self->thread, NULL, work, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int error = xl_start_thread(&self->thread, work, self);
     return error ? xl_fail(XL_FAILED, "cannot start a thread: %s", strerror(error)) : XL_OK;
 }
 
