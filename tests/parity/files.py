@@ -74,9 +74,9 @@ def open_tar(dataset: Config) -> list[tuple[Tensor, Tensor]]:
 
 
 def pad_samples(samples: list[tuple[Tensor, Tensor]], collate: Config) -> Any:
-    """To the batch's longest, which gives the same loss as any greater length does."""
     if collate["_target_"] != "pad_sequence":
         return samples
-    inputs, targets = map(list, zip(*samples, strict=True))
+    longest = torch.zeros(collate["max_length"], dtype=torch.int64)  # only sets the length
+    inputs, targets = map(list, zip(*samples, (longest, longest), strict=True))
     padded = pad_sequence(inputs, True, collate["padding_value"]), pad_sequence(targets, True, -100)
-    return list(zip(*padded, strict=True))
+    return list(zip(*padded, strict=True))[:-1]

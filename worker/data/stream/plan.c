@@ -126,8 +126,8 @@ static void size_ring(xl_stream *self, const xl_batching *batching) {
     self->workers = loader->num_workers == XL_UNSET ? xl_default_workers(self->device)
                                                     : (int)loader->num_workers;
     // All threads share each batch, so small ones must be many to keep them busy.
-    const int64_t to_occupy =
-        xl_divide_up(2 * (int64_t)self->workers, self->shape.passes * self->shape.capacity);
+    const int64_t to_occupy = xl_divide_up(2 * (int64_t)self->workers,
+                                           xl_max(self->shape.passes * self->shape.capacity, 1));
     const int64_t asked = loader->prefetch_factor == XL_UNSET ? 2 : loader->prefetch_factor;
     self->ahead = self->workers ? (int)xl_max(asked, to_occupy) : 0;
     self->slots = self->ahead + self->device->backend->steps_in_flight;
