@@ -48,6 +48,7 @@ SAVED_AS = {
     "blank rows": CLEAN.replace("cat\n", "cat\n\n,,,\n  \n"),
     "spaces": with_numbers(" {} ".format).replace("null", " null\t"),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "no-break spaces": CLEAN.replace(" TX", "\u00a0TX", 1),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
 }
 
@@ -161,6 +162,15 @@ def test_other_files_follow_the_training_table(training):
     assert [line["probability"] for line in lines] == pytest.approx(
         [line["probability"] for line in wanted], rel=1e-4
     )
+
+
+def test_without_a_header_a_new_file_cannot_shift_the_columns(workspace):
+    write(workspace, "a,1,4wd,7\nb,2,fwd,8\na,3,rwd,9\n")
+    options = "header=false", "target=1", "features=[2, 3]"
+    run = workspace.train(TABLE, NO_VAL, *(f"{DATA}.{option}" for option in options))
+    assert len(lines_of(workspace.run("predict", run.folder, "train.csv"))) == 3
+    write(workspace, "1,4wd,7\n", "new.csv")
+    workspace.run("predict", run.folder, "new.csv").failed("new.csv, line 1", "3 cells")
 
 
 def test_what_training_lacks_is_named(workspace):

@@ -19,6 +19,12 @@ xl_buffer *xl_heap_reserve(xl_heap *heap, xl_memory_kind kind, size_t bytes) {
 }
 
 xl_buffer *xl_heap_constant(xl_heap *heap, const void *contents, size_t bytes) {
+    // Inputs and labels may read the same tokens, and the parts of a split the same dataset.
+    for (int i = 0; bytes >= 1 << 16 && i < heap->buffers.count; i++) {
+        xl_buffer *earlier = heap->buffers.items[i];
+        if (earlier->constant == contents && earlier->bytes == bytes && !earlier->fill)
+            return earlier;
+    }
     xl_buffer *buffer = xl_heap_reserve(heap, XL_CONSTANT_MEMORY, bytes);
     buffer->constant = contents;
     return buffer;
@@ -27,7 +33,8 @@ xl_buffer *xl_heap_constant(xl_heap *heap, const void *contents, size_t bytes) {
 xl_buffer *xl_heap_computed(xl_heap *heap, size_t bytes,
                             void (*fill)(const void *context, void *contents),
                             const void *context) {
-    xl_buffer *buffer = xl_heap_constant(heap, context, bytes);
+    xl_buffer *buffer = xl_heap_reserve(heap, XL_CONSTANT_MEMORY, bytes);
+    buffer->constant = context;
     buffer->fill = fill;
     return buffer;
 }

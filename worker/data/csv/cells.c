@@ -14,6 +14,9 @@
 
 static const char *number_remedy(const xl_table *table, const char *cell) {
     double value = 0;
+    if (!table->marks.thousands &&
+        xl_parse_decimal(cell, (xl_number_marks){table->marks.decimal, ' '}, &value))
+        return "if spaces group its digits, set `thousands` to ' '";
     const bool has_point = xl_parse_decimal(cell, (xl_number_marks){'.', ','}, &value);
     const bool has_comma = xl_parse_decimal(cell, (xl_number_marks){',', '.'}, &value);
     if (!has_point && !has_comma)
@@ -120,13 +123,25 @@ xl_status xl_convert_row(xl_arena *arena, const xl_table *table, const xl_record
     return XL_OK;
 }
 
+// Programs differ in whether an accent is a character of its own, and in which space they write.
+static const char *normalise(xl_arena *arena, const char *text) {
+    char *composed = (char *)utf8proc_NFC((const uint8_t *)text);
+    xl_arena_defer(arena, free, composed);
+    char *end = composed;
+    for (const char *at = composed; *at; at++, end++) {
+        const bool is_no_break_space = at[0] == '\xc2' && at[1] == '\xa0';
+        at += is_no_break_space;
+        *end = *(is_no_break_space ? " " : at);
+    }
+    *end = '\0';
+    return composed;
+}
+
 xl_status xl_merge_vocabulary(xl_arena *arena, const xl_table *table, int column,
                               const xl_vocabulary *part, xl_vocabulary *whole, int **codes) {
     *codes = XL_NEW_ARRAY(arena, int, part->values.count);
     for (int i = 0; i < part->values.count; i++) {
-        // Systems differ in whether an accent is a character of its own.
-        char *text = (char *)utf8proc_NFC((const uint8_t *)part->values.items[i]);
-        xl_arena_defer(arena, free, text);
+        const char *text = normalise(arena, part->values.items[i]);
         const json_t *code = json_object_get(whole->codes, text);
         (*codes)[i] = code ? (int)json_integer_value(code) : whole->values.count;
         if (!code)

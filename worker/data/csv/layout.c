@@ -92,15 +92,20 @@ static xl_status choose_columns(const layout *self, xl_texts features) {
 
 // What the first rows show of a column.
 typedef struct {
-    bool has_number, has_word;
-    int points, commas; // that can only be decimal marks
+    bool has_number;
+    int words, numeric_texts; // such as 4wd, $5 or 1.2x
+    int points, commas;       // that can only be decimal marks
 } evidence;
 
 static void weigh_cell(const char *cell, bool is_target, evidence *seen) {
-    if (xl_looks_numeric(cell))
+    double value = 0;
+    if (xl_parse_decimal(cell, (xl_number_marks){'.', ','}, &value) ||
+        xl_parse_decimal(cell, (xl_number_marks){',', '.'}, &value))
         seen->has_number = true;
+    else if (xl_looks_numeric(cell))
+        seen->numeric_texts++;
     else if (is_target ? *cell != '\0' : !xl_means_missing(cell))
-        seen->has_word = true;
+        seen->words++;
     const char decimal = xl_evident_decimal_mark(cell);
     seen->points += decimal == '.';
     seen->commas += decimal == ',';
@@ -132,7 +137,8 @@ static void choose_types(const layout *self, const evidence *seen) {
         else if (like)
             column->is_text = flag_in(json_array_get(json_object_get(like, "features"), i), "text");
         else if (!column->is_text)
-            column->is_text = column->guessed = seen[i].has_word && !seen[i].has_number;
+            column->is_text = column->guessed =
+                !seen[i].has_number && seen[i].words > seen[i].numeric_texts;
     }
 }
 
@@ -157,6 +163,23 @@ static char choose_decimal_mark(const layout *self, const evidence *seen) {
     return table->delimiter == ',' ? '.' : 0;
 }
 
+// Without names, a file that lacks an earlier target column would shift the features.
+static xl_status check_numbering(const layout *self) {
+    const xl_table_request *request = self->request;
+    xl_table *table = self->table;
+    for (int i = table->features; !request->header && i < table->columns.count; i++)
+        for (int j = 0; j < table->features; j++)
+            if (table->columns.items[i].place < table->columns.items[j].place)
+                table->numbered_cells = table->cells;
+    const json_int_t needed = json_integer_value(json_object_get(request->like, "numbered_cells"));
+    if (table->cells >= needed)
+        return XL_OK;
+    return xl_fail_cell(request->path, self->header.line, -1, NULL,
+                        "the row has %d cells, but the training file numbers %lld: keep all its "
+                        "columns, with any value as the target",
+                        table->cells, needed);
+}
+
 xl_status xl_find_layout(xl_arena *arena, const xl_table_request *request, xl_table *table) {
     layout self = {arena, request, .table = table};
     xl_texts features;
@@ -174,6 +197,7 @@ xl_status xl_find_layout(xl_arena *arena, const xl_table_request *request, xl_ta
     XL_TRY(choose_columns(&self, features));
     while (!*names.items[table->cells - 1] && !self.roles[table->cells - 1])
         table->cells--; // a delimiter at the header's end
+    XL_TRY(check_numbering(&self));
     evidence *seen = XL_NEW_ARRAY(arena, evidence, table->columns.count);
     survey(table, seen);
     choose_types(&self, seen);
@@ -194,7 +218,8 @@ json_t *xl_describe_layout(const xl_table *table) {
                                                   "text", table->columns.items[i].is_text));
     const bool text_target =
         table->columns.count > table->features && table->columns.items[table->features].is_text;
-    return json_pack("{so sb ss ss}", "features", features, "text_target", text_target, "delimiter",
+    return json_pack("{so sb si ss ss}", "features", features, "text_target", text_target,
+                     "numbered_cells", table->numbered_cells, "delimiter",
                      (char[]){table->delimiter, '\0'}, "decimal",
                      (char[]){table->marks.decimal, '\0'});
 }

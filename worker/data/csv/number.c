@@ -13,10 +13,11 @@
 
 enum { MAX_EXACT_DIGITS = 19, MAX_DOUBLE_POWER = 22, MAX_POWER = 27, MAX_DIGITS = 1100 };
 
-static const long double powers[MAX_POWER + 1] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,
-                                                  1e7L,  1e8L,  1e9L,  1e10L, 1e11L, 1e12L, 1e13L,
-                                                  1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L, 1e20L,
-                                                  1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+#define POWERS                                                                                     \
+    1e0L, 1e1L, 1e2L, 1e3L, 1e4L, 1e5L, 1e6L, 1e7L, 1e8L, 1e9L, 1e10L, 1e11L, 1e12L, 1e13L, 1e14L, \
+        1e15L, 1e16L, 1e17L, 1e18L, 1e19L, 1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L
+static const double narrow_powers[MAX_POWER + 1] = {POWERS};
+static const long double powers[MAX_POWER + 1] = {POWERS};
 
 // digits * 10^power
 typedef struct {
@@ -68,7 +69,7 @@ static inline bool convert_quickly(decimal number, double *value) {
     const int size = abs(number.power);
     if (number.digits <= (uint64_t)1 << DBL_MANT_DIG && size <= MAX_DOUBLE_POWER) {
         const double digits = (double)(int64_t)number.digits;
-        *value = number.power < 0 ? digits / (double)powers[size] : digits * (double)powers[size];
+        *value = number.power < 0 ? digits / narrow_powers[size] : digits * narrow_powers[size];
         return true;
     }
     if (LDBL_MANT_DIG < 64 || size > MAX_POWER)
@@ -99,7 +100,7 @@ static double convert_slowly(const char *begin, const char *end, int power) {
 
 bool xl_parse_decimal(const char *text, xl_number_marks marks, double *value) {
     const bool negative = *text == '-';
-    const char *begin = text + (negative || *text == '+');
+    const char *begin = text + (negative | (*text == '+'));
     const char *at = begin;
     decimal number = {0};
     if (!take_mantissa(&at, marks, &number))

@@ -1,4 +1,6 @@
-// libcsv gets one line at a time, so that every record and error has a line number.
+// libcsv gets one line at a time, so that every record and error has a line number. It only sees a
+// line from its first quote's cell on, since cutting plain cells with memchr is three times as
+// fast.
 #include "worker/data/csv/records.h"
 
 #include <iconv.h>
@@ -84,7 +86,6 @@ xl_records *xl_open_records(xl_arena *arena, xl_lines lines, char delimiter, boo
     self->storage = xl_alloc(arena, longest);
     self->rest = lines;
     self->line_feed = find(&lines, '\n');
-    self->carriage_return = find(&lines, '\r');
     csv_init(&self->parser, strict ? CSV_STRICT | CSV_STRICT_FINI : 0);
     csv_set_delim(&self->parser, delimiter);
     csv_set_blk_size(&self->parser, 1 << 16);
@@ -92,21 +93,35 @@ xl_records *xl_open_records(xl_arena *arena, xl_lines lines, char delimiter, boo
     return self;
 }
 
+static inline bool is_graphic(char character) {
+    return character > ' ' && character <= '~';
+}
+
 // The bytes of the space, tab or no-break space that starts at `at`, or 0.
-static inline int blank_at(const char *at, const char *end) {
+static int blank_at(const char *at, const char *end) {
     if (*at == ' ' || *at == '\t')
         return 1;
     return *at == '\xc2' && at + 1 < end && at[1] == '\xa0' ? 2 : 0;
 }
 
-static void take_cell(void *text, size_t length, void *records) {
+static void trim(const char **begin, const char **end) {
+    while (*begin < *end && blank_at(*begin, *end))
+        *begin += blank_at(*begin, *end);
+    const char *kept = *begin;
+    for (const char *at = *begin; at < *end;) {
+        const int blank = blank_at(at, *end);
+        at += blank ? blank : 1;
+        kept = blank ? kept : at;
+    }
+    *end = kept;
+}
+
+static inline void take_cell(void *text, size_t length, void *records) {
     xl_records *self = records;
     const char *begin = length ? text : "";
     const char *end = begin + length;
-    while (begin < end && blank_at(begin, end))
-        begin += blank_at(begin, end);
-    while (begin < end && blank_at(end - 1, end) + (end - begin > 1 && blank_at(end - 2, end) == 2))
-        end -= 2 - blank_at(end - 1, end);
+    if (length && !(is_graphic(*begin) && is_graphic(end[-1])))
+        trim(&begin, &end);
     if (self->count++ >= XL_MAX_CSV_COLUMNS)
         return;
     self->has_text |= begin < end;
@@ -123,11 +138,29 @@ static void end_record(int character, void *records) {
 static const char *end_of_line(xl_records *self) {
     if (self->line_feed < self->rest.begin)
         self->line_feed = find(&self->rest, '\n');
-    if (self->carriage_return < self->rest.begin)
-        self->carriage_return = find(&self->rest, '\r');
-    const char *last =
-        self->carriage_return + 1 < self->line_feed ? self->carriage_return : self->line_feed;
+    const char *carriage_return =
+        memchr(self->rest.begin, '\r', self->line_feed - self->rest.begin);
+    const char *last = carriage_return && carriage_return + 1 < self->line_feed ? carriage_return
+                                                                                : self->line_feed;
     return last < self->rest.end ? last + 1 : last;
+}
+
+// Takes the cells before a record's first quote, up to the last delimiter there.
+static void take_plain_cells(xl_records *self, const char *end) {
+    const char *at = self->rest.begin;
+    const char *quote = memchr(at, '"', end - at);
+    const int delimiter = csv_get_delim(&self->parser);
+    for (const char *next; (next = memchr(at, delimiter, (quote ? quote : end) - at));
+         at = next + 1)
+        take_cell((void *)at, next - at, self);
+    if (!quote) {
+        const char *last = end;
+        while (last > at && (last[-1] == '\n' || last[-1] == '\r'))
+            last--;
+        take_cell((void *)at, last - at, self);
+        self->complete = true;
+    }
+    self->rest.begin = quote ? at : end;
 }
 
 static xl_status read_record(xl_records *self) {
@@ -139,13 +172,15 @@ static xl_status read_record(xl_records *self) {
     self->has_text = self->complete = false;
     do {
         const char *end = end_of_line(self);
-        const size_t length = end - self->rest.begin;
         if (end - start > XL_MAX_CSV_RECORD_BYTES)
             return xl_fail_cell(path, self->line, -1, NULL,
                                 "the row is longer than the limit of %d MiB: is a quote left open?",
                                 XL_MAX_CSV_RECORD_BYTES >> 20);
-        if (csv_parse(&self->parser, self->rest.begin, length, take_cell, end_record, self) !=
-            length)
+        if (self->rest.begin == start)
+            take_plain_cells(self, end);
+        const size_t length = end - self->rest.begin;
+        if (length && csv_parse(&self->parser, self->rest.begin, length, take_cell, end_record,
+                                self) != length)
             return xl_fail_cell(path, self->line, self->count, NULL,
                                 "a quote is out of place: enclose the whole cell in quotes, and "
                                 "double each quote within it");
@@ -154,8 +189,7 @@ static xl_status read_record(xl_records *self) {
         if (end == self->rest.end && csv_fini(&self->parser, take_cell, end_record, self) != 0)
             return xl_fail_cell(path, self->line, self->count, NULL,
                                 "a quote is never closed: close it, or remove it");
-    } while (!self->complete && (self->count || self->parser.quoted) &&
-             self->rest.begin < self->rest.end);
+    } while (!self->complete && self->rest.begin < self->rest.end);
     if (self->count > XL_MAX_CSV_COLUMNS)
         return xl_fail_cell(path, self->line, -1, NULL,
                             "the row has %d cells, past the limit of %d: use a TensorDataset",

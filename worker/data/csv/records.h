@@ -25,7 +25,7 @@ typedef struct {
 
     xl_lines rest;
     struct csv_parser parser;
-    const char *line_feed, *carriage_return; // the next of each, or the end
+    const char *line_feed; // the next, or the end
     char *storage, *stored;
     bool has_text, complete;
 } xl_records;

@@ -35,9 +35,10 @@ typedef struct {
     char delimiter;
     xl_number_marks marks;
     bool allows_missing;
-    int cells;       // of a row
-    int spare_cells; // empty ones that rows may have after those
-    int features;    // the columns after them are the targets
+    int cells;          // of a row
+    int spare_cells;    // empty ones that rows may have after those
+    int numbered_cells; // that other files must have too, for want of a header; else 0
+    int features;       // the columns after them are the targets
     bool features_guessed;
     XL_LIST(xl_table_column) columns;
     XL_LIST(int) unnamed; // places that must stay empty

@@ -9,14 +9,6 @@ typedef struct {
     bool next;
 } gather_op;
 
-// Inputs and labels read the same tokens, which may fill much of the device.
-static xl_buffer *upload_once(xl_heap *heap, const void *contents, size_t bytes) {
-    for (int i = 0; i < heap->buffers.count; i++)
-        if (heap->buffers.items[i]->constant == contents && heap->buffers.items[i]->bytes == bytes)
-            return heap->buffers.items[i];
-    return xl_heap_constant(heap, contents, bytes);
-}
-
 static void forward(xl_op *op, xl_lowering *lowering) {
     const gather_op *self = (gather_op *)op;
     const xl_token_source *source = &self->source;
@@ -26,9 +18,10 @@ static void forward(xl_op *op, xl_lowering *lowering) {
                 .token_dtype = source->tokens.dtype, .run_count = source->run_count,
                 .capacity = capacity, .length = source->length, .next = self->next);
     xl_bind(lowering, &args->tokens,
-            upload_once(lowering->heap, source->tokens.data, xl_array_bytes(&source->tokens)));
-    xl_bind(lowering, &args->runs,
-            upload_once(lowering->heap, source->runs, source->run_count * sizeof *source->runs));
+            xl_heap_constant(lowering->heap, source->tokens.data, xl_array_bytes(&source->tokens)));
+    xl_bind(
+        lowering, &args->runs,
+        xl_heap_constant(lowering->heap, source->runs, source->run_count * sizeof *source->runs));
     xl_bind(lowering, &args->samples, lowering->samples);
     xl_bind(lowering, &args->batch, xl_output_buffer(lowering, op, NULL));
 }
