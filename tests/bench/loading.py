@@ -19,6 +19,11 @@ from .machine import count_cores, describe_hardware, describe_versions
 from .process import Observation, observe
 
 PEER = Path(__file__).with_name("loading_peer.py")
+# A child starts with its parent's peak memory, so a small process has to do the measuring.
+REPORT_PEAK = (
+    "import os, resource, sys; status = os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024); sys.exit(status)"
+)
 PHOTOS, CLASSES = 32, 10
 NORMALIZE = {"_target_": "Normalize", "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 TAIL = ["RandomHorizontalFlip", NORMALIZE]
@@ -78,7 +83,8 @@ def train(loader: dict[str, Any], steps: int) -> tuple[Observation, list[dict[st
             },
         }
         Path(folder, "config.yaml").write_text(yaml.safe_dump(config))
-        observation = observe([str(PROGRAM), f"{folder}/config.yaml"], {"XDG_CACHE_HOME": folder})
+        command = [sys.executable, "-S", "-c", REPORT_PEAK, str(PROGRAM), f"{folder}/config.yaml"]
+        observation = observe(command, {"XDG_CACHE_HOME": folder})
         lines = Path(folder, "run/metrics.jsonl").read_text().splitlines()
     return observation, [json.loads(line) for line in lines]
 
@@ -132,7 +138,7 @@ def measure_growth(folder: Path, images: int, repeats: int) -> list[str]:
         loader = {"dataset": make_folder(folder / str(count), count), "batch_size": 8}
         runs = [train(loader, 1)[0] for _ in range(repeats)]
         seconds = statistics.median(run.first_step_s or 0 for run in runs)
-        lines.append(f"| {count:,} | {seconds:.2f} | {max(run.host_mib for run in runs):.0f} |")
+        lines.append(f"| {count:,} | {seconds:.2f} | {max(int(run.lines[-1]) for run in runs)} |")
     return lines
 
 
