@@ -177,6 +177,13 @@ xl_status xl_world_broadcast(xl_arena *arena, xl_bytes *message) {
     return XL_OK;
 }
 
+xl_status xl_world_broadcast_text(xl_arena *arena, const char **text) {
+    xl_bytes bytes = {(const uint8_t *)*text, world.rank == 0 ? strlen(*text) : 0};
+    XL_TRY(xl_world_broadcast(arena, &bytes));
+    *text = (const char *)bytes.data;
+    return XL_OK;
+}
+
 static xl_status gather(xl_arena *arena, MPI_Comm group, int members, const void *mine,
                         size_t bytes, void **all) {
     *all = memcpy(xl_alloc(arena, bytes * members), mine, bytes);

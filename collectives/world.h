@@ -35,6 +35,7 @@ bool xl_world_failed_together(void);
 
 // Collective. Replaces `message` with rank 0's, and puts a NUL after it.
 xl_status xl_world_broadcast(xl_arena *arena, xl_bytes *message);
+xl_status xl_world_broadcast_text(xl_arena *arena, const char **text);
 // Collective. Every rank's `bytes` in rank order: of the job, or of this host.
 xl_status xl_world_gather(xl_arena *arena, const void *mine, size_t bytes, void **all);
 xl_status xl_host_gather(xl_arena *arena, const void *mine, size_t bytes, void **all);

@@ -79,19 +79,12 @@ static xl_status identify(xl_sweep *sweep) {
     return status;
 }
 
-static xl_status share_text(xl_arena *arena, const char **text) {
-    xl_bytes bytes = {(const uint8_t *)*text, xl_world()->rank == 0 ? strlen(*text) : 0};
-    XL_TRY(xl_world_broadcast(arena, &bytes));
-    *text = (const char *)bytes.data;
-    return XL_OK;
-}
-
 static xl_status open_folder(xl_sweep *sweep) {
     const int count = sweep->trials.count;
     sweep->results = XL_NEW_ARRAY(sweep->arena, xl_trial_result, count);
     XL_TRY(xl_world_agree(xl_world()->rank == 0 ? xl_open_sweep_folder(sweep) : XL_OK));
-    XL_TRY(share_text(sweep->arena, &sweep->folder));
-    XL_TRY(share_text(sweep->arena, &sweep->hash));
+    XL_TRY(xl_world_broadcast_text(sweep->arena, &sweep->folder));
+    XL_TRY(xl_world_broadcast_text(sweep->arena, &sweep->hash));
     return xl_broadcast_bytes(sweep->results, count * sizeof *sweep->results);
 }
 

@@ -63,9 +63,8 @@ static xl_status find_run(const xl_experiment *experiment, xl_device *device, xl
     json_t *identity = NULL;
     XL_TRY(identify(experiment, device, &identity));
     const char *path = xl_world()->rank == 0 ? xl_nearest_run(arena, experiment, identity) : "";
-    xl_bytes shared = {(const uint8_t *)path, strlen(path) + 1};
-    XL_TRY(xl_world_broadcast(arena, &shared));
-    xl_run_folder nearest = {.arena = arena, .path = (const char *)shared.data};
+    XL_TRY(xl_world_broadcast_text(arena, &path));
+    xl_run_folder nearest = {.arena = arena, .path = path};
     if (!*nearest.path)
         return XL_OK;
     XL_TRY(xl_world_agree(xl_read_run_status(&nearest)));

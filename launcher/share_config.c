@@ -62,20 +62,21 @@ static void drop_training_secrets(xl_arena *arena, xl_node *config) {
         xl_node_set(arena, config, "optimizer", xl_node_scalar(arena, "SGD", config->origin));
 }
 
-// With another value, such as a new job's number, a saved config would start again from step 0.
+// In a folder that has moved, or with another value of a variable such as a job's number, a saved
+// config would start again from step 0.
 static xl_status check_same_folder(xl_arena *arena, const xl_node *config) {
     const char *file = config->origin.source;
     const xl_node *given = xl_node_child(config, "output_dir");
     const char *folder = xl_real_path(arena, dirname(xl_format(arena, "%s", file)));
-    if (!given || !given->disclosed || strcmp(given->origin.source, file) != 0 ||
+    if (!given || given->kind != XL_SCALAR || strcmp(given->origin.source, file) != 0 ||
         strcmp(xl_real_path(arena, file), xl_format(arena, "%s/config.yaml", folder)) != 0 ||
         !xl_file_exists(xl_format(arena, "%s/run.json", folder)) ||
         strcmp(xl_real_path(arena, given->text), folder) == 0)
         return XL_OK;
-    return xl_fail_at(given->origin, "output_dir",
-                      "%s no longer leads to this run's folder: set the variable as it was, or "
-                      "add output_dir=FOLDER",
-                      given->disclosed);
+    return xl_fail_at(
+        given->origin, "output_dir", "%s no longer leads to this run's folder: %sadd output_dir=%s",
+        given->disclosed ?: given->text,
+        given->disclosed ? "set the variable as it was, or " : "to go on here, ", folder);
 }
 
 xl_status xl_resolve_command(const xl_invocation *invocation, xl_node **config) {

@@ -148,10 +148,9 @@ static xl_status share_trials(xl_sweep *sweep) {
         if (xl_world()->rank > 0)
             XL_PUSH(sweep->arena, sweep->trials, {.values = ""});
         xl_trial *trial = &sweep->trials.items[i];
-        xl_bytes values = {(const uint8_t *)trial->values, strlen(trial->values)};
+
         XL_TRY(xl_world_broadcast(sweep->arena, &trial->config));
-        XL_TRY(xl_world_broadcast(sweep->arena, &values));
-        trial->values = (const char *)values.data;
+        XL_TRY(xl_world_broadcast_text(sweep->arena, &trial->values));
     }
     return XL_OK;
 }

@@ -65,6 +65,14 @@ def test_saved_config_runs_again_from_anywhere(training):
     assert second.files()["model.safetensors"] == first.files()["model.safetensors"]
 
 
+def test_saved_config_of_a_moved_run_does_not_start_again_in_the_old_place(workspace):
+    old = workspace.train().folder
+    moved = old.rename(workspace.path / "moved")
+    workspace.launch(config=moved / "config.yaml").failed(f"add output_dir={moved}")
+    result = workspace.launch(f"output_dir={moved}", config=moved / "config.yaml")
+    assert "already finished" in result.succeeded().stdout and not old.exists()
+
+
 def test_finished_run_is_left_alone(training):
     training.launch().succeeded()
     (folder,) = training.run_folders()

@@ -64,9 +64,8 @@ xl_status xl_restore_checkpoint(xl_run *run, const xl_checkpoint *checkpoint) {
     const xl_session *session = run->session;
     xl_arena *arena = session->arena;
     const char *text = checkpoint->path ? xl_json_text(arena, checkpoint->state) : "";
-    xl_bytes state = {(const uint8_t *)text, strlen(text)};
-    XL_TRY(xl_world_broadcast(arena, &state));
-    if (state.size == 0)
+    XL_TRY(xl_world_broadcast_text(arena, &text));
+    if (!*text)
         return XL_OK;
     xl_set_activity("resuming", XL_NO_STEP);
     run->step = checkpoint->step;
@@ -74,7 +73,7 @@ xl_status xl_restore_checkpoint(xl_run *run, const xl_checkpoint *checkpoint) {
     XL_TRY(xl_broadcast_bytes(&run->step, sizeof run->step));
     XL_TRY(xl_restore_entries(xl_checkpoint_entries(arena, session->variables), session->device,
                               checkpoint->tensors, checkpoint->path));
-    const json_t *saved = xl_own_json(arena, json_loads((const char *)state.data, 0, NULL));
+    const json_t *saved = xl_own_json(arena, json_loads(text, 0, NULL));
     return xl_world_agree(restore_host_state(&session->host_states, saved));
 }
 

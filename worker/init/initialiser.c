@@ -1,8 +1,6 @@
 // Chooses what sets each variable, and moves the values to the device.
 #include "worker/init/initialiser.h"
 
-#include <fnmatch.h>
-
 #include "core/memory.h"
 #include "worker/init/draws.h"
 #include "worker/weights/freeze.h"
@@ -14,13 +12,7 @@ static const xl_initialiser_type *type_of(const xl_initialiser *entry) {
 }
 
 static bool matches(const xl_initialiser *entry, const xl_variable *variable) {
-    bool named = false;
-    for (int i = 0; i < entry->params.count; i++)
-        named |= fnmatch(entry->params.items[i], variable->name, 0) == 0;
-    bool shaped = entry->ndim.count == 0;
-    for (int i = 0; i < entry->ndim.count; i++)
-        shaped |= entry->ndim.items[i] == variable->shape.rank;
-    return named && shaped && !variable->is_buffer;
+    return xl_selects_parameter(entry->params, entry->ndim, variable);
 }
 
 // NULL if none matches.

@@ -12,16 +12,10 @@ static bool is_of_type(const xl_variable *variable, const char *glob) {
 }
 
 static bool matches(const xl_parameter_group *group, const xl_variable *variable) {
-    bool by_name = group->params.count == 0;
-    bool by_rank = group->ndim.count == 0;
     bool by_type = group->layer_type.count == 0;
-    for (int i = 0; i < group->params.count; i++)
-        by_name |= fnmatch(group->params.items[i], variable->name, 0) == 0;
-    for (int i = 0; i < group->ndim.count; i++)
-        by_rank |= group->ndim.items[i] == variable->shape.rank;
     for (int i = 0; i < group->layer_type.count; i++)
         by_type |= is_of_type(variable, group->layer_type.items[i]);
-    return !variable->is_buffer && by_name && by_rank && by_type;
+    return by_type && xl_selects_parameter(group->params, group->ndim, variable);
 }
 
 int xl_group_of(const xl_optimizer *optimizer, const xl_variable *variable) {

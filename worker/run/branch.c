@@ -103,9 +103,8 @@ xl_status xl_find_branch(const xl_session *session, json_t *identity, xl_checkpo
     const char *origin = "";
     XL_TRY(xl_world_agree(xl_world()->rank == 0 ? find_origin(session, identity, source, &origin)
                                                 : XL_OK));
-    xl_bytes shared = {(const uint8_t *)origin, strlen(origin)};
-    XL_TRY(xl_world_broadcast(session->arena, &shared));
-    if (shared.size > 0)
-        json_object_set_new(identity, branch_key, json_string((const char *)shared.data));
+    XL_TRY(xl_world_broadcast_text(session->arena, &origin));
+    if (*origin)
+        json_object_set_new(identity, branch_key, json_string(origin));
     return XL_OK;
 }

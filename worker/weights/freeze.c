@@ -45,3 +45,13 @@ xl_status xl_check_freeze(const xl_experiment *experiment, const xl_variables *v
                               "covers every parameter, so nothing is left to train: narrow it");
     return XL_OK;
 }
+
+bool xl_selects_parameter(xl_texts globs, xl_integers ranks, const xl_variable *variable) {
+    bool by_name = globs.count == 0;
+    bool by_rank = ranks.count == 0;
+    for (int i = 0; i < globs.count; i++)
+        by_name |= fnmatch(globs.items[i], variable->name, 0) == 0;
+    for (int i = 0; i < ranks.count; i++)
+        by_rank |= ranks.items[i] == variable->shape.rank;
+    return by_name && by_rank && !variable->is_buffer;
+}
