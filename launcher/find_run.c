@@ -162,6 +162,7 @@ xl_status xl_open_trained_model(const xl_invocation *invocation, const xl_run_co
     if (is_folder) {
         folder.path = xl_real_path(arena, command->run); // `latest` may move on at any moment
         XL_TRY(xl_world_agree(xl_read_named_run(&folder)));
+        model->identity = folder.identity;
     }
     xl_invocation reading = *invocation;
     reading.uses_saved_run = is_folder;

@@ -4,6 +4,7 @@
 #include "collectives/world.h"
 #include "core/describe.h"
 #include "worker/data/csv/sharing.h"
+#include "worker/run/identity.h"
 #include "worker/task/evaluation.h"
 
 xl_status xl_expected_inputs(const xl_trained_model *model, xl_input_record *record) {
@@ -72,10 +73,31 @@ static xl_status recall_training(const xl_trained_model *model, const xl_loader 
     return infer_classes(model);
 }
 
+// One more image is enough to move samples that the run trained on into a carved part.
+static xl_status check_same_split(const xl_trained_model *model, const xl_loader *loader) {
+    if (!loader->split || !model->identity || xl_world()->rank > 0)
+        return XL_OK;
+    xl_arena *arena = xl_arena_new();
+    const char *changes = "";
+    xl_status status =
+        xl_split_changes(arena, model->experiment->datamodule, model->identity, &changes);
+    if (status == XL_OK && *changes)
+        status = xl_fail_option(
+            loader->split, NULL,
+            "would carve other samples than in training, and so score some that the run has "
+            "learned: restore the data and the split, or score other data with "
+            "datamodule.split=null datamodule.test=null 'datamodule.val={dataset: ...}'. The "
+            "differences:%s",
+            changes);
+    xl_arena_free(arena);
+    return status;
+}
+
 xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader) {
     xl_session session;
     xl_samples *training = XL_NEW(model->device->arena, xl_samples);
     XL_TRY(xl_share_scans(model->device->arena, &loader->origin->object));
+    XL_TRY(xl_world_agree(check_same_split(model, loader)));
     XL_TRY(xl_world_agree(recall_training(model, loader, training)));
     XL_TRY(xl_share_table(model->device->arena, loader, training));
     XL_TRY(xl_world_agree(xl_compile_evaluation(model->experiment, model->weights, loader, training,

@@ -8,6 +8,7 @@ typedef struct {
     const xl_weights *weights;
     const char *checkpoint; // how they were chosen: "last", "weights" (the config's) or "file"
     xl_input_record inputs; // zeroed if there is no run to have kept it
+    json_t *identity;       // of a run folder that was named, and so may not match the settings
     xl_device *device;
     FILE *results;
 } xl_trained_model;

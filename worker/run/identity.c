@@ -10,6 +10,10 @@
 #include "core/disclose.h"
 #include "worker/callbacks/events.h"
 
+static json_t *fingerprint_json(uint64_t fingerprint) {
+    return json_sprintf("%016" PRIx64, fingerprint);
+}
+
 // Files enter by content, never by path, so that a run can be staged anywhere.
 static xl_status add_fingerprint(xl_arena *arena, const void *owner, const char *key, uint64_t mine,
                                  json_t *identity) {
@@ -21,7 +25,7 @@ static xl_status add_fingerprint(xl_arena *arena, const void *owner, const char 
             return xl_world_fail_together(xl_fail_option(
                 owner, NULL, "rank %d reads other data than rank 0: give every host the same files",
                 rank));
-    json_object_set_new(identity, key, json_sprintf("%016" PRIx64, mine));
+    json_object_set_new(identity, key, fingerprint_json(mine));
     return XL_OK;
 }
 
@@ -92,6 +96,24 @@ const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now) {
                               xl_setting_text(arena, json_object_get(before, key)),
                               xl_setting_text(arena, json_object_get(now, key)));
     return lines;
+}
+
+xl_status xl_split_changes(xl_arena *arena, const xl_datamodule *data, json_t *before,
+                           const char **changes) {
+    const xl_object *split = &data->split->object;
+    json_t *now = xl_own_json(arena, json_object());
+    xl_samples samples = {0};
+    XL_TRY(xl_open_loader_data(data->train, arena, &samples));
+    json_object_set_new(now, "train data", fingerprint_json(xl_samples_fingerprint(&samples)));
+    XL_TRY(xl_collect_identity(arena, split, split->path, now));
+    json_t *then = xl_own_json(arena, json_object());
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (before, key, value)
+        if (json_object_get(now, key) || xl_has_prefix(key, split->path))
+            json_object_set(then, key, value);
+    *changes = xl_identity_changes(arena, then, now);
+    return XL_OK;
 }
 
 static json_t *without_limits(xl_arena *arena, json_t *identity) {

@@ -1,0 +1,45 @@
+"""A run's classes and parts keep their meaning when it meets other data or other weights."""
+
+import shutil
+
+import pytest
+from pictures import CONFIG, DATASET, make_folder
+from tables import TABLE, as_text, make_rows
+
+SPLIT = "datamodule.split={val: 0.25, test: 0.25}"
+OTHER_VAL = "datamodule.val={dataset: {_target_: ImageFolder, root: val}, batch_size: 4}"
+
+
+@pytest.fixture
+def folder(workspace):
+    workspace.config.write_text(CONFIG)
+    make_folder(workspace.path / "train")
+    workspace.classes = sorted((workspace.path / "train").iterdir())
+    workspace.image = min(workspace.classes[0].iterdir())
+    return workspace
+
+
+def linear(outputs):
+    layers = f"[Flatten, {{_target_: Linear, out_features: {outputs}}}]"
+    return f"model={{_target_: Sequential, layers: {layers}}}"
+
+
+def test_eval_refuses_a_split_that_would_hold_samples_of_training(folder):
+    run = folder.train(SPLIT).folder
+    folder.run("eval", run, ranks=2).succeeded()
+    folder.run("eval", run, "datamodule.split.seed=1").failed("datamodule.split.seed: was")
+    shutil.copy(folder.image, folder.classes[0] / f"new{folder.image.suffix}")
+    folder.run("eval", run, "--split", "test", ranks=2).failed("train data: was")
+    shutil.copytree(folder.path / "train", folder.path / "val")
+    remedy = ["datamodule.split=null", "datamodule.test=null", OTHER_VAL]
+    images = len(list(folder.path.glob("val/*/*")))
+    assert folder.run("eval", run, *remedy).succeeded().json["val/samples"] == images
+
+
+def test_eval_refuses_the_split_of_a_table_whose_rows_have_moved(folder):
+    rows = make_rows(24)
+    (folder.path / "train.csv").write_text(as_text(rows))
+    run = folder.train(TABLE, f"{DATASET}.standardize=inputs", SPLIT, linear(3), ranks=2).folder
+    folder.run("eval", run).succeeded()
+    (folder.path / "train.csv").write_text(as_text(sorted(rows)))
+    folder.run("eval", run).failed("would carve other samples")
