@@ -2,9 +2,10 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from pictures import CONFIG, DATASET, make_folder
-from tables import TABLE, as_text, make_rows
+from tables import TABLE, as_text, lines_of, make_rows
 
 SPLIT = "datamodule.split={val: 0.25, test: 0.25}"
 OTHER_VAL = "datamodule.val={dataset: {_target_: ImageFolder, root: val}, batch_size: 4}"
@@ -43,3 +44,25 @@ def test_eval_refuses_the_split_of_a_table_whose_rows_have_moved(folder):
     folder.run("eval", run).succeeded()
     (folder.path / "train.csv").write_text(as_text(sorted(rows)))
     folder.run("eval", run).failed("would carve other samples")
+
+
+def test_one_flag_for_two_named_classes_predicts_the_right_name(folder):
+    rows = [[width, "yes" if width > 0 else "no"] for width in (-2, -1, 1, 2) * 4]
+    (folder.path / "train.csv").write_text(as_text(rows, ["width", "label"]))
+    task = "task={_target_: Classification, loss: BCEWithLogitsLoss}"
+    setup = [TABLE, task, linear(1), "optimizer={_target_: SGD, lr: 1}", "trainer={max_steps: 20}"]
+    run = folder.train(*setup).folder
+    lines = lines_of(folder.run("predict", run, "train.csv"))
+    assert [line["name"] for line in lines] == [label for _, label in rows]
+    folder.run("predict", run, "train.csv", "--output", "logits.npy").succeeded()
+    expected = 1 / (1 + np.exp(-abs(np.load(folder.path / "logits.npy")[:, 0])))
+    assert [line["probability"] for line in lines] == pytest.approx(expected, rel=1e-5)
+    folder.launch(*setup, "task.classes=['yes']").succeeded()
+    folder.launch(*setup, "task.classes=['no']").failed("class 0 is 'no'")
+
+
+def test_the_tasks_names_cannot_reorder_a_folders_classes(folder):
+    names = [path.name for path in folder.classes]
+    reordered = f"task={{_target_: Classification, classes: {names[::-1]}}}"
+    folder.launch(reordered).failed("give it the data's order")
+    folder.launch(f"task={{_target_: Classification, classes: {names}}}").succeeded()

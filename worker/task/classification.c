@@ -59,20 +59,34 @@ static xl_status check_output(const classification *self, const xl_batch *batch,
     return XL_OK;
 }
 
+// A single flag learns the second of two named classes.
+static bool flags_second_class(const classification *self, xl_texts names, int64_t outputs) {
+    return is_multi_label(self) && outputs == 1 && names.count == 2;
+}
+
+static xl_status check_renaming(const classification *self, const xl_samples *samples) {
+    const xl_texts own = samples->classes;
+    const bool is_table = xl_arrangement_of(samples)->labels_are_text;
+    const int first = flags_second_class(self, own, self->classes.count);
+    if (!is_table && !samples->reader.read)
+        return XL_OK;
+    for (int i = 0; i < self->classes.count && first + i < own.count; i++)
+        for (int j = 0; j < own.count && strcmp(self->classes.items[i], own.items[first + i]) != 0;
+             j++)
+            if (strcmp(self->classes.items[i], own.items[j]) == 0)
+                return xl_fail_option(
+                    self, "classes", "only renames, but the data's class %d is '%s': %s", j,
+                    own.items[j],
+                    is_table ? "to choose the order, move this list to the dataset's `classes`"
+                             : "leave this list out, or give it the data's order");
+    return XL_OK;
+}
+
 static xl_status check_labels(const classification *self, const xl_batch *batch) {
     if (xl_arrangement_of(&batch->samples)->target_scale.channels)
         return xl_fail_option(batch->dataset, "standardize",
                               "labels cannot be standardised: remove `targets`");
-    const xl_texts own = batch->samples.classes;
-    for (int i = 0; i < self->classes.count && i < own.count; i++)
-        for (int j = 0; j < own.count && strcmp(self->classes.items[i], own.items[i]) != 0; j++)
-            if (strcmp(self->classes.items[i], own.items[j]) == 0 &&
-                xl_arrangement_of(&batch->samples)->labels_are_text)
-                return xl_fail_option(self, "classes",
-                                      "only renames, but the data's class %d is '%s': to choose "
-                                      "the order, move this list to the dataset's `classes`",
-                                      j, own.items[j]);
-    return XL_OK;
+    return check_renaming(self, &batch->samples);
 }
 
 static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
@@ -118,6 +132,10 @@ static json_t *label_list(xl_texts names, const float *logits, int64_t classes) 
     return labels;
 }
 
+static xl_likeliest likelier_of_two(const xl_array *output) {
+    return xl_find_likeliest((float[]){0, *(const float *)output->data}, 2, 1);
+}
+
 static json_t *class_map(const xl_array *output) {
     const int64_t plane = xl_elements_from(output->shape, 1);
     json_t *map = json_array();
@@ -146,6 +164,8 @@ static void interpret(const void *task, const xl_samples *training, const xl_arr
         json_object_set_new(fields, "masks", label_masks(output));
     else if (per_pixel)
         json_object_set_new(fields, "class_map", class_map(output));
+    else if (flags_second_class(self, names, classes))
+        json_object_update_new(fields, class_fields(names, likelier_of_two(output)));
     else if (is_multi_label(self))
         json_object_set_new(fields, "labels", label_list(names, output->data, classes));
     else
