@@ -66,3 +66,19 @@ def test_the_tasks_names_cannot_reorder_a_folders_classes(folder):
     reordered = f"task={{_target_: Classification, classes: {names[::-1]}}}"
     folder.launch(reordered).failed("give it the data's order")
     folder.launch(f"task={{_target_: Classification, classes: {names}}}").succeeded()
+
+
+def test_folders_beside_numbered_data_must_have_every_class(folder):
+    count = len(folder.classes)
+    np.save(folder.path / "x.npy", np.zeros((count, 3, 12, 16), np.uint8))
+    np.save(folder.path / "y.npy", np.arange(count))
+    arrays = "{_target_: TensorDataset, inputs: x.npy, targets: y.npy}"
+    shutil.copytree(folder.path / "train", folder.path / "val")
+    shutil.rmtree(folder.path / "val" / folder.classes[0].name)
+    folder.launch(f"{DATASET}={arrays}", OTHER_VAL).failed("cannot be matched")
+    both = f"[{arrays}, {{_target_: ImageFolder, root: val}}]"
+    joined = f"{DATASET}={{_target_: ConcatDataset, datasets: {both}}}"
+    folder.launch(joined).failed("cannot be matched")
+    (folder.path / "val" / folder.classes[0].name).mkdir()
+    allowed = "datamodule.val.dataset.allow_empty=true"
+    folder.launch(f"{DATASET}={arrays}", OTHER_VAL, allowed).succeeded()

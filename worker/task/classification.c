@@ -89,6 +89,21 @@ static xl_status check_labels(const classification *self, const xl_batch *batch)
     return check_renaming(self, &batch->samples);
 }
 
+// Folders are numbered in order. Beside data that only has numbers, a missing one shifts the rest.
+static xl_status check_no_class_missing(const classification *self, const xl_batch *batch,
+                                        int64_t outputs) {
+    const xl_samples *samples = &batch->samples;
+    const bool training_is_unnamed = samples->training && !samples->training->classes.count;
+    const int64_t numbered = training_is_unnamed ? outputs : xl_count_classes(self->loss, samples);
+    if (!samples->reader.read || !samples->classes.count || samples->classes.count >= numbered)
+        return XL_OK;
+    return xl_fail_option(batch->dataset, NULL,
+                          "names %d classes, but is used with data that only numbers its %" PRId64
+                          ", so they cannot be matched: give every class a folder, in the order of "
+                          "those numbers, with allow_empty if need be",
+                          samples->classes.count, numbered);
+}
+
 static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
                        const xl_object *model) {
     const classification *self = task;
@@ -99,6 +114,7 @@ static xl_status build(const void *task, xl_graph *graph, const xl_batch *batch,
     XL_TRY(xl_build_model(graph, batch, model, &comparison.output));
     XL_TRY(check_output(self, batch, model, &comparison));
     xl_tensor *logits = comparison.output;
+    XL_TRY(check_no_class_missing(self, batch, logits->shape.size[1]));
     XL_TRY(is_multi_label(self)
                ? xl_batch_probabilities(batch, graph, logits->shape, &comparison.targets)
                : xl_add_class_targets(self->loss, graph, batch, &comparison));
