@@ -82,3 +82,17 @@ def test_folders_beside_numbered_data_must_have_every_class(folder):
     (folder.path / "val" / folder.classes[0].name).mkdir()
     allowed = "datamodule.val.dataset.allow_empty=true"
     folder.launch(f"{DATASET}={arrays}", OTHER_VAL, allowed).succeeded()
+
+
+def test_weights_from_another_run_keep_their_own_class_names(folder):
+    model = linear(len(folder.classes))
+    first = folder.train(model).folder
+    weights = first / "model.safetensors"
+    image = shutil.copy(folder.image, folder.path)
+    expected = lines_of(folder.run("predict", first, image))
+    for path in folder.classes:
+        path.rename(path.with_name(f"other {path.name}"))
+    base = ["config.yaml", "name=base", model, f"weights={weights}"]
+    assert lines_of(folder.run("predict", *base, image)) == expected
+    second = folder.train(model).folder
+    assert lines_of(folder.run("predict", second, "--checkpoint", weights, image)) == expected

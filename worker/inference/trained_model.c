@@ -7,13 +7,28 @@
 #include "worker/run/identity.h"
 #include "worker/task/evaluation.h"
 
+static xl_texts classes_kept_with(const xl_trained_model *model) {
+    xl_arena *arena = model->device->arena;
+    xl_safetensors file = {0};
+    if (xl_read_safetensors(arena, model->weights->path, &file) != XL_OK) // a folder, say
+        return (xl_texts){0};
+    const char *names = json_string_value(json_object_get(file.metadata, "classes"));
+    return xl_classes_from_json(arena,
+                                names ? xl_own_json(arena, json_loads(names, 0, NULL)) : NULL);
+}
+
+// Weights from elsewhere number their own classes, whatever the training data here has.
 xl_status xl_expected_inputs(const xl_trained_model *model, xl_input_record *record) {
     *record = model->inputs;
-    if (record->stored.rank > 0)
-        return XL_OK;
     xl_session session;
-    XL_TRY(xl_compile_session(model->experiment, model->device, &session));
-    return xl_make_input_record(&session, record);
+    if (record->stored.rank == 0) {
+        XL_TRY(xl_compile_session(model->experiment, model->device, &session));
+        XL_TRY(xl_make_input_record(&session, record));
+    }
+    const xl_texts kept = classes_kept_with(model);
+    if (kept.count)
+        record->classes = kept;
+    return XL_OK;
 }
 
 xl_status xl_run_step(xl_step *step) {
@@ -45,24 +60,14 @@ static xl_status infer_classes(const xl_trained_model *model) {
                : XL_OK;
 }
 
-static xl_texts classes_kept_with(const xl_trained_model *model) {
-    xl_arena *arena = model->device->arena;
-    xl_safetensors file = {0};
-    if (xl_read_safetensors(arena, model->weights->path, &file) != XL_OK) // a folder, say
-        return (xl_texts){0};
-    const char *names = json_string_value(json_object_get(file.metadata, "classes"));
-    return xl_classes_from_json(arena,
-                                names ? xl_own_json(arena, json_loads(names, 0, NULL)) : NULL);
-}
-
 // Without a run, data that follows training's classes or statistics finds them with the weights,
 // or else in the training data.
 static xl_status recall_training(const xl_trained_model *model, const xl_loader *loader,
                                  xl_samples *training) {
     xl_input_record record = model->inputs;
-    if (record.stored.rank == 0 && xl_loader_fits(model->experiment->datamodule->train)) {
+    if (record.stored.rank > 0 || xl_loader_fits(model->experiment->datamodule->train)) {
         XL_TRY(xl_expected_inputs(model, &record));
-    } else if (record.stored.rank == 0) {
+    } else {
         xl_samples own = {0};
         XL_TRY(xl_open_samples(loader, model->device->arena, &own));
         record.classes = classes_kept_with(model);
