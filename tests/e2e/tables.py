@@ -3,8 +3,12 @@
 import csv
 import io
 import json
+from typing import Any
 
 import numpy as np
+from harness import Result
+
+Rows = list[list[Any]]
 
 HEADER = ["width", "Body Mass", "city", "label"]
 CITIES = ["Köln", "Paris, TX", 'The "Bay"']
@@ -14,7 +18,7 @@ TABLE = f"{DATA}={{_target_: CSVDataset, path: train.csv, target: label}}"
 NO_VAL = "datamodule.val=null"
 
 
-def make_rows(count, seed=0):
+def make_rows(count: int, seed: int = 0) -> Rows:
     random = np.random.default_rng(seed)
     return [
         [
@@ -27,16 +31,16 @@ def make_rows(count, seed=0):
     ]
 
 
-def as_text(rows, header=HEADER, **dialect):
+def as_text(rows: Rows, header: list[str] = HEADER, **dialect: Any) -> str:
     text = io.StringIO()
     csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows([header, *rows])
     return text.getvalue()
 
 
-def as_arrays(rows):
+def as_arrays(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     inputs = [[*row[:2], *(row[2] == city for city in CITIES)] for row in rows]
     return np.array(inputs, float), np.array([LABELS.index(row[3]) for row in rows])
 
 
-def lines_of(result):
+def lines_of(result: Result) -> list[dict[str, Any]]:
     return [json.loads(line) for line in result.succeeded().stdout.splitlines()]

@@ -96,7 +96,7 @@ class Transformed(Dataset[Batch]):
 
     def __getitems__(self, indices: list[int]) -> list[Batch]:
         samples = enumerate(self.samples[index] for index in indices)
-        return [self.transforms.of_sample(*sample, (self.step, row)) for row, sample in samples]
+        return [self.transforms.of_sample(x, y, (self.step, row)) for row, (x, y) in samples]
 
 
 def build_loader(loader: Config, ranks: int, seed: int = 0) -> DataLoader[Batch]:

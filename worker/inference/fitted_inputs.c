@@ -30,38 +30,35 @@ static const xl_dataset *table_within(const xl_dataset *dataset) {
     return dataset && dataset->object.component == &xl_csv_dataset.component ? dataset : NULL;
 }
 
-static xl_status add_array(const xl_collector *collector, const char *path, const json_t *record,
-                           xl_field *input) {
-    xl_piece piece = {.path = path};
-    XL_TRY(xl_open_array(collector->arena, path,
-                         strcmp(input->name, XL_ONLY_INPUT) ? input->name : "inputs",
-                         &piece.stored));
+static xl_status read_array(const xl_collector *collector, const json_t *record, xl_piece *piece) {
+    const char *name = strcmp(collector->name, XL_ONLY_INPUT) ? collector->name : "inputs";
+    XL_TRY(xl_open_array(collector->arena, piece->path, name, &piece->stored));
     xl_input_record expected = {0};
     xl_shape_from_json(json_object_get(record, "shape"), &expected.stored);
-    xl_shape *shape = &piece.stored.array.shape;
+    xl_shape *shape = &piece->stored.array.shape;
     if (xl_elements(expected.stored) == 1 && shape->rank == 1)
         *shape = XL_SHAPE(shape->size[0], 1);
     else if (shape->rank == expected.stored.rank && shape->rank < XL_MAX_RANK)
         *shape = xl_stacked_shape(1, *shape);
     if (shape->rank != expected.stored.rank + 1 || xl_elements(*shape) == 0 ||
         (shape->rank != 4 && !xl_same_shape(xl_sample_shape(*shape), expected.stored)))
-        return xl_fail_input_shape(path, *shape, &expected);
-    XL_PUSH(collector->arena, input->pieces, piece);
+        return xl_fail_input_shape(piece->path, *shape, &expected);
     return XL_OK;
 }
 
-static xl_status add_file(xl_collector *collector, const xl_dataset *table, const char *path,
-                          const json_t *records, xl_field *input) {
+static xl_status read_piece(xl_collector *collector, const xl_dataset *table, const json_t *records,
+                            xl_field *input, xl_piece *piece) {
+    const char *path = piece->path;
     const char *extension = strrchr(path, '.');
     const bool is_npy = extension && strcmp(extension, ".npy") == 0;
     if (table && !is_npy && !xl_is_array_archive(path))
-        return xl_collect_new_table(table, path, collector, input);
+        return xl_collect_new_table(table, collector, input, piece);
     if (json_object_size(records) > 1 && !xl_is_array_archive(path))
         return xl_fail(XL_BAD_INPUT,
                        "the run has several inputs, and %s cannot give '%s': save them all by name "
                        "in one .npz or .safetensors file",
                        path, input->name);
-    return add_array(collector, path, json_object_get(records, input->name), input);
+    return read_array(collector, json_object_get(records, input->name), piece);
 }
 
 static xl_status add_input(xl_collector *collector, const xl_datamodule *data,
@@ -76,8 +73,10 @@ static xl_status add_input(xl_collector *collector, const xl_datamodule *data,
             xl_without_chance(collector->arena, xl_first_transforms(collector->arena, usual));
     for (int i = 0; i < inputs->files.count; i++) {
         const char *path = inputs->files.items[i];
-        XL_TRY(add_file(collector, table, path, records, &input));
-        const int64_t count = input.pieces.items[i].stored.array.shape.size[0];
+        xl_piece piece = {.path = path};
+        XL_TRY(read_piece(collector, table, records, &input, &piece));
+        const int64_t count = piece.stored.array.shape.size[0];
+        XL_PUSH(collector->arena, input.pieces, piece);
         if (source->inputs.count && count != inputs->counts[i])
             return xl_fail(XL_BAD_INPUT,
                            "%s has %" PRId64 " samples of '%s', but %" PRId64

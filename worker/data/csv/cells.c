@@ -116,7 +116,7 @@ xl_status xl_convert_row(xl_arena *arena, const xl_table *table, const xl_record
         const xl_table_column *column = &table->columns.items[i];
         if (column->is_text)
             XL_TRY(convert_text(arena, table, row, i, &vocabularies[i], &values[i]));
-        else if (!xl_parse_decimal(row->cells[column->place], table->marks, &values[i]) ||
+        else if (!xl_parse_padded_decimal(row->cells[column->place], table->marks, &values[i]) ||
                  fabs(values[i]) > FLT_MAX)
             XL_TRY(convert_odd_number(table, row, i, &values[i]));
     }

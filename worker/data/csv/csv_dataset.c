@@ -132,20 +132,20 @@ static xl_piece piece_of(const xl_table *table, int first, int count) {
                       .columns = table->columns.items + first};
 }
 
-static void add_features(const csv_dataset *self, const xl_table *table,
-                         const xl_collector *collector, xl_field *input) {
-    XL_PUSH(collector->arena, input->pieces, piece_of(table, 0, table->features));
+static void set_rules(const csv_dataset *self, const xl_collector *collector, xl_field *input) {
     input->fill = self->fill_missing;
     input->ignores_unknown =
         self->handle_unknown == IGNORE_UNKNOWN ||
         says(json_object_get(collector->tables, collector->name), "ignores_unknown");
 }
 
-xl_status xl_collect_new_table(const xl_dataset *dataset, const char *path, xl_collector *collector,
-                               xl_field *input) {
+xl_status xl_collect_new_table(const xl_dataset *dataset, xl_collector *collector, xl_field *input,
+                               xl_piece *piece) {
+    const csv_dataset *self = (const csv_dataset *)dataset;
     xl_table table;
-    XL_TRY(read_table((const csv_dataset *)dataset, path, (xl_texts){0}, collector, &table));
-    add_features((const csv_dataset *)dataset, &table, collector, input);
+    XL_TRY(read_table(self, piece->path, (xl_texts){0}, collector, &table));
+    *piece = piece_of(&table, 0, table.features);
+    set_rules(self, collector, input);
     return XL_OK;
 }
 
@@ -154,8 +154,10 @@ static xl_status collect(const void *dataset, xl_collector *collector, xl_source
     xl_table table;
     XL_TRY(xl_blame(read_table(self, self->path, self->target, collector, &table), self, "path"));
     source->count = table.rows;
-    XL_PUSH(collector->arena, source->inputs, {collector->name});
-    add_features(self, &table, collector, source->inputs.items);
+    xl_field input =
+        xl_field_of(collector->arena, collector->name, piece_of(&table, 0, table.features));
+    set_rules(self, collector, &input);
+    XL_PUSH(collector->arena, source->inputs, input);
     if (self->target.count) {
         xl_piece targets = piece_of(&table, table.features, self->target.count);
         targets.stored.array.shape.rank -= self->target.count == 1;

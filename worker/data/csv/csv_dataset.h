@@ -5,6 +5,7 @@
 
 extern const xl_dataset_type xl_csv_dataset;
 
-// Adds the features of the file at `path` to `input`, reading it with the options of `dataset`.
-xl_status xl_collect_new_table(const xl_dataset *dataset, const char *path, xl_collector *collector,
-                               xl_field *input);
+// Reads the features of the file at the piece's path with the options of `dataset`, whose rules for
+// missing and unknown values `input` gets.
+xl_status xl_collect_new_table(const xl_dataset *dataset, xl_collector *collector, xl_field *input,
+                               xl_piece *piece);

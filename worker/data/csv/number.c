@@ -2,6 +2,7 @@
 // is several times faster than strtod, which takes the rest.
 #include "worker/data/csv/number.h"
 
+#include <endian.h>
 #include <float.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -29,10 +30,22 @@ static inline bool is_digit(char character) {
     return character >= '0' && character <= '9';
 }
 
+// Eight bytes at a time, and with no branch on how many of them are digits.
 static inline int take_digits(const char **at, uint64_t *digits) {
+    static const uint32_t scales[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
     const char *first = *at;
-    for (; is_digit(**at); ++*at)
-        *digits = 10 * *digits + (uint64_t)(**at - '0');
+    for (int count = 8; count == 8; *at += count) {
+        uint64_t word = 0;
+        memcpy(&word, *at, sizeof word);
+        word = le64toh(word) ^ 0x3030303030303030;
+        const uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+        count = others ? __builtin_ctzll(others) / 8 : 8;
+        word = word << (32 - 4 * count) << (32 - 4 * count); // so zeros lead
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+        *digits = *digits * scales[count] + (uint32_t)(word * 10000 + (word >> 32));
+    }
     return (int)(*at - first);
 }
 
@@ -98,7 +111,7 @@ static double convert_slowly(const char *begin, const char *end, int power) {
     return strtod(plain, NULL);
 }
 
-bool xl_parse_decimal(const char *text, xl_number_marks marks, double *value) {
+bool xl_parse_padded_decimal(const char *text, xl_number_marks marks, double *value) {
     const bool negative = *text == '-';
     const char *begin = text + (negative | (*text == '+'));
     const char *at = begin;
@@ -114,6 +127,15 @@ bool xl_parse_decimal(const char *text, xl_number_marks marks, double *value) {
         *value = convert_slowly(begin, end, number.power);
     *value *= 1 - 2 * negative; // no branch, since signs cannot be predicted
     return true;
+}
+
+bool xl_parse_decimal(const char *text, xl_number_marks marks, double *value) {
+    char padded[2 * MAX_DIGITS + XL_NUMBER_PADDING];
+    const size_t length = strlen(text);
+    if (length + XL_NUMBER_PADDING > sizeof padded)
+        return false;
+    memset(mempcpy(padded, text, length), 0, XL_NUMBER_PADDING);
+    return xl_parse_padded_decimal(padded, marks, value);
 }
 
 char xl_evident_decimal_mark(const char *text) {

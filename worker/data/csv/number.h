@@ -10,6 +10,9 @@ typedef struct {
 
 // Whether all of `text` is one decimal number. `value` becomes the nearest double, as from strtod.
 bool xl_parse_decimal(const char *text, xl_number_marks marks, double *value);
+// The same but faster, for text after whose last character that many bytes can be read.
+enum { XL_NUMBER_PADDING = 8 };
+bool xl_parse_padded_decimal(const char *text, xl_number_marks marks, double *value);
 
 // The decimal mark that a number shows; 0 if it has none, or one that may as well group thousands.
 char xl_evident_decimal_mark(const char *text);

@@ -1,8 +1,8 @@
 // libcsv gets one line at a time, so that every record and error has a line number. It only sees a
-// line from its first quote's cell on, since cutting plain cells with memchr is three times as
-// fast.
+// line from its first quoted cell on, since plain cells can be cut several times as fast.
 #include "worker/data/csv/records.h"
 
+#include <endian.h>
 #include <iconv.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -11,6 +11,9 @@
 
 #include "core/memory.h"
 #include "core/numbers.h"
+#include "worker/data/csv/number.h"
+
+enum { BLOCK_BYTES = 64 };
 
 static bool starts_with(xl_bytes text, const char *mark) {
     return text.size >= strlen(mark) && memcmp(text.data, mark, strlen(mark)) == 0;
@@ -36,6 +39,15 @@ static xl_status convert(xl_arena *arena, const char *path, const char *encoding
     return XL_OK;
 }
 
+xl_status xl_check_is_text(const char *path, const void *text, int64_t bytes) {
+    if (!memchr(text, '\0', bytes))
+        return XL_OK;
+    return xl_fail(XL_BAD_INPUT,
+                   "%s holds zero bytes, so it is not UTF-8 text: save it as CSV or, if it is "
+                   "UTF-16 with no byte-order mark, set `encoding: UTF-16LE`",
+                   path);
+}
+
 xl_status xl_read_lines(xl_arena *arena, const char *path, const char *encoding, xl_lines *lines) {
     const char *extension = strrchr(path, '.');
     xl_bytes text;
@@ -47,11 +59,7 @@ xl_status xl_read_lines(xl_arena *arena, const char *path, const char *encoding,
         XL_TRY(convert(arena, path, "UTF-16", &text));
     else if (encoding)
         XL_TRY(convert(arena, path, encoding, &text));
-    if (memchr(text.data, '\0', text.size))
-        return xl_fail(XL_BAD_INPUT,
-                       "%s holds zero bytes, so it is not UTF-8 text: save it as CSV or, if it is "
-                       "UTF-16 with no byte-order mark, set `encoding: UTF-16LE`",
-                       path);
+    XL_TRY(xl_check_is_text(path, text.data, xl_min((int64_t)text.size, 1 << 16)));
     *lines = (xl_lines){path, (const char *)text.data, (const char *)text.data + text.size, 1};
     return XL_OK;
 }
@@ -82,8 +90,8 @@ static const char *find(const xl_lines *lines, char character) {
 xl_records *xl_open_records(xl_arena *arena, xl_lines lines, char delimiter, bool strict) {
     const int64_t longest = xl_min(lines.end - lines.begin, XL_MAX_CSV_RECORD_BYTES) + 1;
     xl_records *self = XL_NEW(arena, xl_records);
-    self->cells = XL_NEW_ARRAY(arena, char *, xl_min(longest, XL_MAX_CSV_COLUMNS));
-    self->storage = xl_alloc(arena, longest);
+    self->cells = XL_NEW_ARRAY(arena, char *, xl_min(longest, XL_MAX_CSV_COLUMNS) + 1);
+    self->storage = xl_alloc(arena, longest + xl_max(BLOCK_BYTES, XL_NUMBER_PADDING));
     self->rest = lines;
     self->line_feed = find(&lines, '\n');
     csv_init(&self->parser, strict ? CSV_STRICT | CSV_STRICT_FINI : 0);
@@ -104,30 +112,34 @@ static int blank_at(const char *at, const char *end) {
     return *at == '\xc2' && at + 1 < end && at[1] == '\xa0' ? 2 : 0;
 }
 
-static void trim(const char **begin, const char **end) {
-    while (*begin < *end && blank_at(*begin, *end))
-        *begin += blank_at(*begin, *end);
-    const char *kept = *begin;
-    for (const char *at = *begin; at < *end;) {
-        const int blank = blank_at(at, *end);
+static char *trim(char *begin, const char *end) {
+    while (begin < end && blank_at(begin, end))
+        begin += blank_at(begin, end);
+    char *kept = begin;
+    for (char *at = begin; at < end;) {
+        const int blank = blank_at(at, end);
         at += blank ? blank : 1;
         kept = blank ? kept : at;
     }
-    *end = kept;
+    *kept = '\0';
+    return begin;
 }
 
-static inline void take_cell(void *text, size_t length, void *records) {
+// Of text in the storage, which has room for a NUL at `end`.
+static inline char *finish_cell(char *begin, char *end) {
+    if (begin < end && !(is_graphic(*begin) && is_graphic(end[-1])))
+        return trim(begin, end);
+    *end = '\0';
+    return begin;
+}
+
+static void take_cell(void *text, size_t length, void *records) {
     xl_records *self = records;
-    const char *begin = length ? text : "";
-    const char *end = begin + length;
-    if (length && !(is_graphic(*begin) && is_graphic(end[-1])))
-        trim(&begin, &end);
     if (self->count++ >= XL_MAX_CSV_COLUMNS)
         return;
-    self->has_text |= begin < end;
-    self->cells[self->count - 1] = self->stored;
-    self->stored = mempcpy(self->stored, begin, end - begin);
-    *self->stored++ = '\0';
+    char *end = mempcpy(self->stored, length ? text : "", length);
+    self->cells[self->count - 1] = finish_cell(self->stored, end);
+    self->stored = end + 1;
 }
 
 static void end_record(int character, void *records) {
@@ -145,22 +157,51 @@ static const char *end_of_line(xl_records *self) {
     return last < self->rest.end ? last + 1 : last;
 }
 
-// Takes the cells before a record's first quote, up to the last delimiter there.
-static void take_plain_cells(xl_records *self, const char *end) {
-    const char *at = self->rest.begin;
-    const char *quote = memchr(at, '"', end - at);
-    const int delimiter = csv_get_delim(&self->parser);
-    for (const char *next; (next = memchr(at, delimiter, (quote ? quote : end) - at));
-         at = next + 1)
-        take_cell((void *)at, next - at, self);
-    if (!quote) {
-        const char *last = end;
-        while (last > at && (last[-1] == '\n' || last[-1] == '\r'))
-            last--;
-        take_cell((void *)at, last - at, self);
-        self->complete = true;
+// A bit for each of a block's bytes that is the character, found eight at a time.
+static inline uint64_t places_of(const char *block, char character) {
+    const uint64_t low_bits = 0x7f7f7f7f7f7f7f7f;
+    uint64_t places = 0;
+    for (int i = 0; i < BLOCK_BYTES; i += 8) {
+        uint64_t word = 0;
+        memcpy(&word, block + i, sizeof word);
+        word = le64toh(word) ^ 0x0101010101010101 * (uint8_t)character;
+        const uint64_t zeros = ~(((word & low_bits) + low_bits) | word | low_bits);
+        places |= (zeros >> 7) * 0x0102040810204080 >> 56 << i;
     }
-    self->rest.begin = quote ? at : end;
+    return places;
+}
+
+// `length` bytes without quotes or line ends, at the start of a record.
+static void cut_cells(xl_records *self, const char *text, int64_t length, char delimiter) {
+    char *copy = memcpy(self->storage, text, length);
+    memset(copy + length, 0, BLOCK_BYTES);
+    char *begin = copy;
+    int count = 0;
+    for (int64_t at = 0; at < length; at += BLOCK_BYTES)
+        for (uint64_t ends = places_of(copy + at, delimiter); ends && count < XL_MAX_CSV_COLUMNS;
+             ends &= ends - 1) {
+            char *end = copy + at + __builtin_ctzll(ends);
+            self->cells[count++] = finish_cell(begin, end);
+            begin = end + 1;
+        }
+    self->cells[count] = finish_cell(begin, copy + length);
+    self->count = count + 1;
+    self->stored = copy + length + 1;
+}
+
+// Takes the cells before the one that holds the line's first quote.
+static void take_plain_cells(xl_records *self, const char *end) {
+    const char *begin = self->rest.begin;
+    const char delimiter = (char)csv_get_delim(&self->parser);
+    const char *quote = memchr(begin, '"', end - begin);
+    const char *last = quote ? memrchr(begin, delimiter, quote - begin) : end;
+    if (!last)
+        return;
+    while (!quote && last > begin && (last[-1] == '\n' || last[-1] == '\r'))
+        last--;
+    cut_cells(self, begin, last - begin, delimiter);
+    self->complete = !quote;
+    self->rest.begin = quote ? last + 1 : end;
 }
 
 static xl_status read_record(xl_records *self) {
@@ -169,7 +210,7 @@ static xl_status read_record(xl_records *self) {
     self->line = self->rest.line;
     self->count = 0;
     self->stored = self->storage;
-    self->has_text = self->complete = false;
+    self->complete = false;
     do {
         const char *end = end_of_line(self);
         if (end - start > XL_MAX_CSV_RECORD_BYTES)
@@ -192,16 +233,17 @@ static xl_status read_record(xl_records *self) {
     } while (!self->complete && self->rest.begin < self->rest.end);
     if (self->count > XL_MAX_CSV_COLUMNS)
         return xl_fail_cell(path, self->line, -1, NULL,
-                            "the row has %d cells, past the limit of %d: use a TensorDataset",
-                            self->count, XL_MAX_CSV_COLUMNS);
+                            "the row has more cells than the limit of %d: use a TensorDataset",
+                            XL_MAX_CSV_COLUMNS);
     return XL_OK;
 }
 
 xl_status xl_next_record(xl_records *records) {
     while (records->rest.begin < records->rest.end) {
         XL_TRY(read_record(records));
-        if (records->has_text)
-            return XL_OK;
+        for (int i = 0; i < records->count; i++)
+            if (*records->cells[i])
+                return XL_OK;
     }
     records->count = 0;
     return XL_OK;

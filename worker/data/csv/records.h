@@ -14,11 +14,13 @@ typedef struct {
     int64_t line; // the number of the first
 } xl_lines;
 
+xl_status xl_check_is_text(const char *path, const void *text, int64_t bytes);
+// Checks only that the start is text.
 // A byte-order mark wins over `encoding`, which is NULL for UTF-8. A .gz file is unpacked.
 xl_status xl_read_lines(xl_arena *arena, const char *path, const char *encoding, xl_lines *lines);
 
 typedef struct {
-    // The current record, whose cells have no spaces around them:
+    // The current record, whose cells have no spaces around them and are padded as numbers need:
     int count; // 0 after the last record
     char **cells;
     int64_t line;
@@ -27,7 +29,7 @@ typedef struct {
     struct csv_parser parser;
     const char *line_feed; // the next, or the end
     char *storage, *stored;
-    bool has_text, complete;
+    bool complete;
 } xl_records;
 
 // With `strict`, a quote that does not enclose its cell is an error.

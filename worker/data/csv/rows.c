@@ -25,7 +25,7 @@ typedef struct {
 static void count_marks(chunk *self) {
     enum { BLOCK = 240 };
     const char *text = self->text.begin;
-    const int64_t size = self->text.end - text;
+    const int64_t size = text ? self->text.end - text : 0;
     for (int64_t first = 0; first < size - 1; first += BLOCK) {
         uint8_t line_ends = 0;
         uint8_t quotes = 0;
@@ -83,6 +83,7 @@ static bool says_total(const char *cell) {
 static xl_status read_chunk(void *chunks, int64_t index, xl_scratch_memory *scratch) {
     chunk *self = (chunk *)chunks + index;
     const xl_table *table = self->table;
+    XL_TRY(xl_check_is_text(self->text.path, self->text.begin, self->text.end - self->text.begin));
     xl_records *records = xl_open_records(self->arena, self->text, table->delimiter, true);
     for (int64_t row = 0;; row++) {
         XL_TRY(xl_next_record(records));

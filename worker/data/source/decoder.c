@@ -70,10 +70,21 @@ xl_place xl_locate(const xl_decoder *decoder, int64_t index) {
     return (xl_place){low, row - decoder->starts[low]};
 }
 
+// The short rows of a table cannot afford a call.
+static inline int64_t width_of(const xl_shape *sample) {
+    return sample->rank == 1 ? sample->size[0] : xl_elements(*sample);
+}
+
 static xl_status fetch(const xl_decoder *self, xl_place place, xl_reading *reading,
                        xl_array *stored) {
     const xl_piece *piece = &self->field->pieces.items[place.piece];
     const xl_array *array = &piece->stored.array;
+    if (piece->columns) { // its rows are always plain
+        *stored = (xl_array){XL_F64,
+                             {array->shape.rank - 1, {array->shape.size[1]}},
+                             (const char *)array->data + place.row * piece->stored.stride};
+        return XL_OK;
+    }
     if (array->data) {
         *stored = (xl_array){array->dtype, xl_sample_shape(array->shape)};
         void *buffer = NULL;
@@ -121,7 +132,7 @@ static const int *labels_of(const xl_decoder *self, xl_place place) {
 static xl_status convert(const xl_decoder *self, xl_place place, const xl_array *stored,
                          xl_reading *reading, double **result) {
     const xl_piece *piece = &self->field->pieces.items[place.piece];
-    const int64_t count = xl_elements(self->columns ? self->shape : stored->shape);
+    const int64_t count = width_of(self->columns ? &self->shape : &stored->shape);
     XL_TRY(xl_sample_memory(&reading->sample, count * sizeof(double), (void **)result));
     double *values = *result;
     if (self->columns && piece->columns)
@@ -154,7 +165,7 @@ xl_status xl_decode_values(const xl_decoder *decoder, int64_t index, xl_reading 
     xl_array stored;
     XL_TRY(fetch(decoder, place, reading, &stored));
     XL_TRY(convert(decoder, place, &stored, reading, (double **)values));
-    const int64_t count = xl_elements(decoder->shape);
+    const int64_t count = width_of(&decoder->shape);
     int bad = 0;
     for (int64_t i = 0; i < count; i++)
         bad |= !isfinite((float)(*values)[i]);
@@ -177,7 +188,7 @@ static xl_status convert_fully(const xl_decoder *self, xl_place place, xl_readin
     double *values = NULL;
     XL_TRY(convert(self, place, sample, reading, &values));
     *sample = (xl_array){self->dtype, self->columns ? self->shape : sample->shape, values};
-    const int64_t count = xl_elements(sample->shape);
+    const int64_t count = width_of(&sample->shape);
     if (self->mean)
         standardize(self, count, values);
     if (self->dtype == XL_F64)
@@ -201,7 +212,7 @@ xl_status xl_decode_sample(const xl_decoder *decoder, int64_t index, xl_reading 
     if (!decoder->field->name || result->dtype != XL_F32)
         return XL_OK;
     return xl_check_finite_sample(&decoder->field->pieces.items[place.piece], place.row,
-                                  result->data, xl_elements(result->shape));
+                                  result->data, width_of(&result->shape));
 }
 
 typedef struct {

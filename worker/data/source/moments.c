@@ -27,18 +27,26 @@ static xl_status take_origin(const void *context, int64_t block, int64_t index,
     return XL_OK;
 }
 
+static inline void add_value(double offset, double *sum, double *squares) {
+    *sum += offset;
+    *squares += offset * offset;
+}
+
 static xl_status add_sample(const void *context, int64_t block, int64_t index,
                             xl_reading *reading) {
     const moments *self = context;
     const double *values = NULL;
     XL_TRY(xl_decode_values(self->decoder, xl_selected(self->training, index), reading, &values));
     double *sums = self->sums + 2 * self->channels * block;
-    for (int64_t channel = 0; channel < self->channels; channel++)
-        for (int64_t i = 0; i < self->plane; i++) {
-            const double offset = *values++ - self->origin[channel];
-            sums[channel] += offset;
-            sums[self->channels + channel] += offset * offset;
-        }
+    double *squares = sums + self->channels;
+    const int64_t channels = self->channels;
+    if (self->plane == 1) // as a loop that vectorises
+        for (int64_t i = 0; i < channels; i++)
+            add_value(values[i] - self->origin[i], &sums[i], &squares[i]);
+    else
+        for (int64_t channel = 0; channel < channels; channel++)
+            for (int64_t i = 0; i < self->plane; i++)
+                add_value(*values++ - self->origin[channel], &sums[channel], &squares[channel]);
     return XL_OK;
 }
 
