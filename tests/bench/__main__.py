@@ -12,6 +12,9 @@ from .report import Results, format_results
 WORKLOADS = ["mlp", "cnn", "resnet18", "resnet50", "gpt-small", "gpt-10m", "gpt2"]
 # `ci/bench SUBJECT ...` calls main(arguments) in the module of that name.
 SUBJECTS = [
+    "table",
+    "wide",
+    "hosts",
     "checkpoints",
     "any_ranks",
     "loading",

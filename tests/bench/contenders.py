@@ -6,6 +6,7 @@ import random
 import statistics
 import sys
 import tempfile
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ FEWEST_STEPS = 8
 
 @dataclass(frozen=True)
 class Trial:
-    workload: str
+    workload: str  # a name in configs/, or the whole path of a config
     device: str
     precision: str
     seconds: float
@@ -36,7 +37,7 @@ class Trial:
 
     @property
     def config(self) -> Path:
-        return ROOT / f"configs/{self.workload}.yaml"
+        return (ROOT / "configs" / self.workload).with_suffix(".yaml")
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,10 @@ def data_overrides(trial: Trial, folder: Path) -> list[str]:
 
 
 def run_explaunch(
-    trial: Trial, layout: Layout, steps: int
+    trial: Trial, layout: Layout, steps: int, kept_in: Path | None = None
 ) -> tuple[Observation, list[dict[str, Any]]]:
     """Trains the config with its own shuffling and logging, and validates only at the end."""
-    with tempfile.TemporaryDirectory() as folder:
+    with nullcontext(str(kept_in)) if kept_in else tempfile.TemporaryDirectory() as folder:
         trainer = {
             "accelerator": trial.device,
             "devices": layout.ranks,

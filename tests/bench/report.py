@@ -20,6 +20,14 @@ def table(header: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
+def print_rows(header: list[str], rows: Iterable[list[str]]) -> None:
+    """Prints each row as it comes, so that a failure loses none of those before it."""
+    print(table(header, []))
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()
+
+
 def median_of(repeats: list[Measurement], field: str) -> float | None:
     values = [getattr(each, field) for each in repeats if getattr(each, field) is not None]
     return statistics.median(values) if values else None

@@ -121,6 +121,7 @@ class Workload:
     total_batch: int
     optimizer: str
     tokens: bool = False
+    target_shape: tuple[int, ...] = ()  # of one image's labels
 
 
 WORKLOADS = {
@@ -141,7 +142,8 @@ def make_data(work: Workload, count: int, device: str) -> tuple[torch.Tensor, to
             torch.randint(work.classes, shape, device=device),
             torch.randint(work.classes, shape, device=device),
         )
-    return torch.randn(shape, device=device), torch.randint(work.classes, (count,), device=device)
+    labels = torch.randint(work.classes, (count, *work.target_shape), device=device)
+    return torch.randn(shape, device=device), labels
 
 
 def make_optimizer(
@@ -174,51 +176,92 @@ def captured(step: Callable[[], None]) -> Callable[[], None]:
     return graph.replay
 
 
-def run_tuned(work: Workload, args: argparse.Namespace, world: int) -> dict[str, float]:
-    cuda, graphed = args.device == "cuda", args.style.endswith("graph")
-    batch = work.total_batch // world
-    model = work.model().to(args.device, memory_format=torch.channels_last)
+def pixel_loss_of(model: nn.Module, inputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    return F.cross_entropy(model(inputs), targets)
+
+
+def join_ranks(device: str, master: str = "127.0.0.1", interface: str = "lo") -> int:
+    """Joins the other processes of mpirun, if there are any, and returns this one's rank."""
+    world = int(os.environ.get("OMPI_COMM_WORLD_SIZE", 1))
+    rank = int(os.environ.get("OMPI_COMM_WORLD_RANK", 0))
     if world > 1:
-        dist.init_process_group("nccl" if cuda else "gloo")
+        os.environ.update(GLOO_SOCKET_IFNAME=interface, NCCL_SOCKET_IFNAME=interface)
+        if device == "cuda":
+            torch.cuda.set_device(rank)
+        address = f"tcp://{master}:{os.environ.get('MASTER_PORT', 29517)}"
+        backend = "nccl" if device == "cuda" else "gloo"
+        dist.init_process_group(backend, address, world_size=world, rank=rank)
+    return rank
+
+
+def count_ranks() -> int:
+    return int(dist.get_world_size()) if dist.is_initialized() else 1
+
+
+def make_step(
+    work: Workload, style: str, device: str, precision: str, bf16_wire: bool = False
+) -> Callable[[], None]:
+    graphed, batch = style.endswith("graph"), work.total_batch // count_ranks()
+    model = work.model().to(device, memory_format=torch.channels_last)
+    if count_ranks() > 1:
         model = nn.parallel.DistributedDataParallel(
             model, gradient_as_bucket_view=True, broadcast_buffers=False
         )
+        if bf16_wire:
+            model.register_comm_hook(None, bf16_compress)
     optimizer = make_optimizer(work, model, tuned=True, graphed=graphed)
-    inputs, targets = make_data(work, 8 * batch, args.device)
-    if not work.tokens:
+    inputs, targets = make_data(work, 8 * batch, device)
+    if inputs.dim() == 4:
         inputs = inputs.contiguous(memory_format=torch.channels_last)
-    forward = torch.compile(loss_of) if args.style.startswith("compile") else loss_of
+    forward = pixel_loss_of if work.target_shape else loss_of
+    if style.startswith("compile"):
+        forward = torch.compile(forward, dynamic=False)
 
     def step() -> None:
-        chosen = torch.randint(len(inputs), (batch,), device=args.device)
+        chosen = torch.randint(len(inputs), (batch,), device=device)
         optimizer.zero_grad(set_to_none=True)
-        with torch.autocast(args.device, torch.bfloat16, args.precision == "bf16", False):
+        with torch.autocast(device, torch.bfloat16, precision == "bf16", False):
             loss = forward(model, inputs[chosen], targets[chosen])
         loss.backward()
         if work.tokens:
             nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
 
-    run = captured(step) if graphed else step
+    return captured(step) if graphed else step
 
-    def seconds_per_step(steps: int) -> float:
-        begin = time.perf_counter()
-        for _ in range(steps):
-            run()
-        if cuda:
-            torch.cuda.synchronize()
-        return (time.perf_counter() - begin) / steps
 
-    seconds_per_step(1)
+def bf16_compress(state: None, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
+    """DDP refuses PyTorch's own hook, by its name, unless there is a GPU."""
+    from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import bf16_compress_hook
+
+    return bf16_compress_hook(state, bucket)
+
+
+def seconds_per_step(step: Callable[[], object], steps: int, device: str) -> float:
+    begin = time.perf_counter()
+    for _ in range(steps):
+        step()
+    if device == "cuda":
+        torch.cuda.synchronize()
+    return (time.perf_counter() - begin) / steps
+
+
+def steady_seconds(step: Callable[[], object], seconds: float, device: str) -> float:
+    """The median of five spells, which take about `seconds` together."""
+    spell = max(1, int(seconds / 5 / seconds_per_step(step, 2, device)))
+    steps = torch.tensor(spell, device=device)
+    if count_ranks() > 1:
+        dist.broadcast(steps, 0)
+    return sorted(seconds_per_step(step, int(steps), device) for _ in range(5))[2]
+
+
+def run_tuned(work: Workload, args: argparse.Namespace) -> dict[str, float]:
+    step = make_step(work, args.style, args.device, args.precision)
+    seconds_per_step(step, 1, args.device)
     first_step = time.perf_counter() - STARTED
     announce_first_step()
-    seconds_per_step(3)
-    steps = torch.tensor(max(2, int(args.seconds / 5 / seconds_per_step(3))), device=args.device)
-    if world > 1:
-        dist.broadcast(steps, 0)
-    median = sorted(seconds_per_step(int(steps)) for _ in range(5))[2]
-    if world > 1:
-        dist.destroy_process_group()
+    seconds_per_step(step, 3, args.device)
+    median = steady_seconds(step, args.seconds, args.device)
     return {"first_step_s": first_step, "step_ms": 1e3 * median}
 
 
@@ -289,21 +332,9 @@ def main() -> None:
     parser.add_argument("--batch", type=int, help="in total, instead of the workload's")
     args = parser.parse_args()
 
-    world = int(os.environ.get("OMPI_COMM_WORLD_SIZE", 1))
-    rank = int(os.environ.get("OMPI_COMM_WORLD_RANK", 0))
-    if world > 1:
-        if args.style not in ("eager", "compile"):
-            parser.error(f"the {args.style} style runs on one rank")
-        os.environ.update(
-            RANK=str(rank),
-            WORLD_SIZE=str(world),
-            MASTER_ADDR="127.0.0.1",
-            MASTER_PORT="29517",
-            GLOO_SOCKET_IFNAME="lo",
-            NCCL_SOCKET_IFNAME="lo",
-        )
-        if args.device == "cuda":
-            torch.cuda.set_device(rank)
+    rank, world = join_ranks(args.device), count_ranks()
+    if world > 1 and args.style not in ("eager", "compile"):
+        parser.error(f"the {args.style} style runs on one rank")
     torch.backends.cudnn.benchmark = True
 
     work = WORKLOADS[args.workload]
@@ -312,7 +343,7 @@ def main() -> None:
         result = run_lightning(work, args)
     else:
         tune_host()
-        result = run_tuned(work, args, world)
+        result = run_tuned(work, args)
     result["samples_per_s"] = 1e3 * work.total_batch / result["step_ms"]
     if args.device == "cuda":
         result["peak_gpu_mib"] = torch.cuda.max_memory_allocated() / 2**20
