@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from parity.program import Config, resolve
+import yaml
+from parity.program import Config
 from torch import nn
 
 from .torch_peer import Gpt, Workload
@@ -43,8 +44,8 @@ def token_model(layer: Config, length: int) -> nn.Module:
 
 
 def workload_of(path: str) -> Workload:
-    """The config's dataset is FakeTokens or a TensorDataset."""
-    config = resolve(Path(path))
+    """The config is a resolved one, whose dataset is FakeTokens or a TensorDataset."""
+    config = yaml.safe_load(Path(path).read_text())
     loader, layer = config["datamodule"]["train"], config["model"]
     data, batch = loader["dataset"], loader["batch_size"]
     optimizer = config["optimizer"]["_target_"].lower()

@@ -1,7 +1,6 @@
 """Times explaunch and PyTorch processes that stay (peer_server.py), in turns."""
 
 import json
-import os
 import shlex
 import socket
 import statistics
@@ -29,7 +28,7 @@ class Peer:
 
     def __init__(self, layout: Layout, *options: str, preload: str | None = None) -> None:
         self.layout = layout
-        settings = [f"MASTER_PORT={free_port()}", f"PYTHONPATH={os.pathsep.join(sys.path)}"]
+        settings = [f"MASTER_PORT={free_port()}"]
         settings += [f"OMP_NUM_THREADS={layout.threads}"] if layout.threads else []
         settings += [f"LD_PRELOAD={preload}"] if preload else []
         server = ["env", *settings, sys.executable, "-m", f"{__package__}.peer_server", *options]

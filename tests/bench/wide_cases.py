@@ -1,10 +1,13 @@
 """Turns the cases of wide.yaml into configs and data."""
 
+import subprocess
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
+
+from .contenders import PROGRAM
 
 Case = dict[str, Any]
 CASES: dict[str, dict[str, Case]] = yaml.safe_load(
@@ -39,4 +42,5 @@ def write_config(case: Case, stem: Path) -> Path:
     config["datamodule"] = {"train": loader, **({"val": loader} if "samples" in case else {})}
     path = stem.with_suffix(".yaml")
     path.write_text(yaml.safe_dump(config, sort_keys=False))
+    path.write_bytes(subprocess.check_output([PROGRAM, "config", path]))  # with every default
     return path
