@@ -39,7 +39,7 @@ target_compile_options(settings INTERFACE $<$<COMPILE_LANGUAGE:C>:
 target_link_libraries(settings INTERFACE PkgConfig::LIBRARIES m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c collectives/*.c worker/*.c launcher/*.c)
-list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/kernels.c$|/curl.c$|/main.c$")
+list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/(winograd_)?kernels.c$|/curl.c$|/main.c$")
 add_library(components OBJECT ${sources})
 target_link_libraries(components PUBLIC settings MPI::MPI_C OpenMP::OpenMP_C ${DNNL_LIBRARY}
                       ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
@@ -54,7 +54,7 @@ set_source_files_properties(launcher/report/page.c PROPERTIES OBJECT_DEPENDS ${r
 
 # The kernels are built for each instruction set, and the program picks one when it starts.
 function(add_cpu_kernels set)
-  add_library(kernels_${set} STATIC worker/device/cpu/kernels.c)
+  add_library(kernels_${set} STATIC worker/device/cpu/kernels.c worker/device/cpu/winograd_kernels.c)
   target_compile_definitions(kernels_${set} PRIVATE XL_INSTRUCTION_SET=${set})
   target_compile_options(kernels_${set} PRIVATE -ffp-contract=fast ${ARGN})
   target_link_libraries(kernels_${set} PRIVATE settings)

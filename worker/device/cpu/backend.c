@@ -9,8 +9,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/quota.h"
-#include "worker/device/cpu/kernel_table.h"
-#include "worker/device/cpu/onednn.h"
+#include "worker/device/cpu/winograd.h"
 
 typedef struct {
     xl_device device;
@@ -78,17 +77,21 @@ static xl_status copy(xl_device *device, void *destination, const void *source, 
     return XL_OK;
 }
 
-static xl_status plan_routine(void *library, xl_call *call) {
+static xl_status plan_routine(void *context, xl_call *call) {
 #define LIST_PLANNER(name) xl_cpu_plan_##name,
     static xl_status (*const planners[])(xl_dnnl *, xl_call *) = {XL_ROUTINES(LIST_PLANNER)};
-    return planners[call->id](library, call);
+    cpu_device *self = context;
+    if (!xl_suits_winograd(self->table, call))
+        return planners[call->id](&self->library, call);
+    xl_plan_winograd(&self->library, call);
+    return XL_OK;
 }
 
 static xl_status prepare(xl_device *device, xl_program *program, xl_executable **executable) {
     cpu_device *self = (cpu_device *)device;
     *executable = xl_duplicate(device->arena, &(xl_executable){self, program}, sizeof **executable);
     const size_t earlier_bytes = self->library.workspace_bytes;
-    XL_TRY(xl_prepare_routines(program, plan_routine, &self->library));
+    XL_TRY(xl_prepare_routines(program, plan_routine, self));
     if (self->library.workspace_bytes == earlier_bytes)
         return XL_OK;
     return device->backend->allocate(device, XL_DEVICE_MEMORY, self->library.workspace_bytes, NULL,
@@ -97,10 +100,13 @@ static xl_status prepare(xl_device *device, xl_program *program, xl_executable *
 
 static xl_status issue(void *context, const xl_call *call, const xl_pass *pass) {
     const cpu_device *self = context;
-    if (call->kind == XL_CALL_ROUTINE)
+    if (call->kind == XL_CALL_KERNEL)
+        xl_cpu_run_kernel(self->table->kernels[call->id], call->args, call->grid, call->dtype, pass,
+                          self->device.settings.threads);
+    else if (xl_suits_winograd(self->table, call))
+        xl_run_winograd(self->table, &self->library, call);
+    else
         return xl_dnnl_run(&self->library, call);
-    xl_cpu_run_kernel(self->table->kernels[call->id], call->args, call->grid, call->dtype, pass,
-                      self->device.settings.threads);
     return XL_OK;
 }
 

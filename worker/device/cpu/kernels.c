@@ -20,8 +20,11 @@
     }
 XL_KERNELS(DEFINE_KERNEL)
 
+xl_winograd_kernel XL_WINOGRAD_FOR(XL_INSTRUCTION_SET);
+
 #define LIST_KERNEL(name) run_##name,
-#define DEFINE_TABLE(set) \
-    const xl_cpu_kernel_table xl_##set##_kernels = {#set, {XL_KERNELS(LIST_KERNEL)}}
+#define DEFINE_TABLE(set)                            \
+    const xl_cpu_kernel_table xl_##set##_kernels = { \
+        #set, {XL_KERNELS(LIST_KERNEL)}, XL_LANES > 4 ? XL_WINOGRAD_FOR(set) : NULL}
 #define DEFINE_TABLE_FOR(set) DEFINE_TABLE(set)
 DEFINE_TABLE_FOR(XL_INSTRUCTION_SET);

@@ -60,6 +60,8 @@ xl_status xl_dnnl_execute(const xl_dnnl_primitive *self, void *workspace, void *
 // A routine: one primitive, or with `in_pieces` several.
 xl_status xl_dnnl_plan(xl_dnnl *library, xl_call *call, const xl_dnnl_request *request);
 xl_status xl_dnnl_run(const xl_dnnl *library, const xl_call *call);
+// Adds `count` rows of `floats` to `total`, in order.
+void xl_add_pieces(float *total, const float *addends, int64_t count, int64_t floats);
 
 // The fewest rows of a product that are worth a piece, given the multiplications of each. Every
 // piece packs the shared operand again, which `rows` of them pay for.

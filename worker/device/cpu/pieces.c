@@ -79,16 +79,15 @@ xl_status xl_dnnl_plan(xl_dnnl *library, xl_call *call, const xl_dnnl_request *r
     return XL_OK;
 }
 
-static void add_pieces(const routine *self, const float *addends) {
+void xl_add_pieces(float *total, const float *addends, int64_t count, int64_t floats) {
     enum { BLOCK = 4096 };
-    const int64_t floats = self->addend_floats;
 #pragma omp parallel for schedule(static) if (floats > BLOCK)
     for (int64_t first = 0; first < floats; first += BLOCK)
-        for (int piece = 1; piece < self->count; piece++) {
+        for (int64_t piece = 0; piece < count; piece++) {
             const int64_t end = xl_min(first + BLOCK, floats);
 #pragma omp simd
             for (int64_t i = first; i < end; i++)
-                self->total[i] += addends[(piece - 1) * floats + i];
+                total[i] += addends[piece * floats + i];
         }
 }
 
@@ -114,6 +113,6 @@ xl_status xl_dnnl_run(const xl_dnnl *library, const xl_call *call) {
                        "%s: oneDNN could not run a primitive (ONEDNN_VERBOSE=1 shows more)",
                        call->scope);
     if (self->total && self->count > 1)
-        add_pieces(self, addends);
+        xl_add_pieces(self->total, addends, self->count - 1, self->addend_floats);
     return XL_OK;
 }
