@@ -47,7 +47,9 @@ def evaluate() -> None:
 def generate() -> None:
     with torch.device("meta"):
         blank = language_model(CONFIG["model"])
-    model = type(blank).from_pretrained(RUN, config=blank.config)
+    model = type(blank).from_pretrained(
+        RUN, config=blank.config, generation_config=blank.generation_config
+    )
     prompt = torch.tensor([list(PROMPT.encode())])
     print(model.generate(prompt, max_new_tokens=NEW_TOKENS, do_sample=False).tolist())
 

@@ -27,7 +27,7 @@ NOTES = """\
 The last three columns come from rank 0's trace (`callbacks=Profiler`): the time with an all-reduce
 under way, the part of that in which calls of the step ran, and the part of the step that went to
 moving sums or waiting for them. The hosts' cores also do the work of the network."""
-BF16_WIRE = "trainer.gradient_precision=bf16"
+BF16_WIRE = "trainer.wire_precision=bf16"
 COMMUNICATION = {"all_reduce", "move_sums", "wait_for_ranks"}
 
 
