@@ -122,6 +122,34 @@ def test_predict_turns_chance_off(workspace):
     np.testing.assert_allclose(got, odds.max(1) / odds.sum(1), rtol=1e-4)
 
 
+def test_without_chance_only_what_is_certain_changes_an_image(workspace):
+    make_images(workspace)
+    run = workspace.train(*FLAT, NO_VAL).folder
+
+    def outputs(*items):
+        flags = ["val_x.npy", "--output", "out.npy", transform(*items)]
+        workspace.run("predict", run, *flags).succeeded()
+        return np.load(workspace.path / "out.npy")
+
+    plain = outputs("Identity")
+    invert = component("RandomInvert", "p: 1")
+    uncertain = outputs(
+        component("JPEG", "quality: [5, 50]"),
+        component("RandomRotation", "degrees: [0, 180]"),
+        component("RandomAffine", "degrees: [30, 70], scale: [0.5, 0.75], shear: [0, 40]"),
+        component("GaussianBlur", "kernel_size: 3"),
+        container("RandomChoice", "Identity", invert),
+    )
+    np.testing.assert_array_equal(uncertain, plain)
+    normalize = component("Normalize", "mean: 0.5, std: 0.2")
+    for certain in (
+        component("RandomRotation", "degrees: [180, 180]"),
+        component("GaussianBlur", "kernel_size: 3, sigma: 1"),
+        container("RandomChoice", normalize, normalize),
+    ):
+        assert not np.allclose(outputs(certain), plain)
+
+
 def test_a_matrix_identifies_the_run_by_its_content(workspace):
     make_images(workspace)
     for factor, runs in (1, 1), (1, 1), (2, 2):

@@ -104,8 +104,30 @@ static xl_status apply_cut(const xl_object *transform, xl_cut cut, const xl_sour
 static xl_status run_stages(const runner *self, const xl_stage *stages, int count,
                             const xl_source_part *part, xl_host_sample *sample);
 
+static bool changes_units(const xl_object *transform) {
+    const xl_transform_type *type = xl_type_of_transform(transform);
+    const xl_transform_role *role = xl_role_of(transform);
+    bool changes =
+        type != &xl_identity_transform && (role->converts || (type->append && !role->is_move));
+    const xl_objects inner = xl_inner_transforms(transform);
+    for (int i = 0; i < inner.count; i++)
+        changes |= changes_units(inner.items[i]);
+    return changes;
+}
+
+// Without chance, a choice is only made if it gives the sample its size or its units.
+static bool is_idle_choice(const xl_object *transform, const xl_host_sample *sample) {
+    const xl_image_form before = xl_form_of(sample);
+    xl_image_form after = before;
+    return xl_role_of(transform)->picks_one && xl_inner_transforms(transform).count > 1 &&
+           !changes_units(transform) && xl_check_transform(transform, &after) == XL_OK &&
+           xl_same_shape(xl_form_shape(&after), xl_form_shape(&before));
+}
+
 static xl_status run_container(const runner *self, const xl_stage *stage, xl_dice *dice,
                                xl_host_sample *sample) {
+    if (dice->without_chance && is_idle_choice(stage->transform, sample))
+        return XL_OK;
     const int most = xl_inner_transforms(stage->transform).count;
     int32_t *order = XL_POOL_ARRAY(self->pool, int32_t, most);
     xl_stage *chosen = XL_POOL_ARRAY(self->pool, xl_stage, most);

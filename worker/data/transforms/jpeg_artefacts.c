@@ -65,6 +65,8 @@ static void decompress(const uint8_t *file, unsigned long bytes, const xl_image 
 
 static xl_status apply(const void *self, xl_host_sample *sample) {
     const int64_t *range = ((const jpeg *)self)->quality.items;
+    if (sample->dice->without_chance && range[0] != range[1])
+        return XL_OK;
     const int quality = xl_draw_integer(sample->dice, (int32_t)range[0], (int32_t)range[1] + 1);
     const xl_image image = sample->image;
     unsigned long bytes = 4096 + xl_line_values(&image) * image.height;

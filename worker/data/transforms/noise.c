@@ -31,8 +31,11 @@ static xl_status check_blur(const void *self, xl_image_form *form) {
 static xl_status apply_blur(const void *transform, xl_host_sample *sample) {
     const blur *self = transform;
     const int64_t *size = self->kernel_size.items;
-    const double sigma = xl_draw_uniform(sample->dice, self->sigma.items[0],
-                                         self->sigma.items[self->sigma.count - 1]);
+    const double least = self->sigma.items[0];
+    const double most = self->sigma.items[self->sigma.count - 1];
+    if (sample->dice->without_chance && least != most)
+        return XL_OK;
+    const double sigma = xl_draw_uniform(sample->dice, least, most);
     sample->image = xl_blur(sample->pool, &sample->image, (int[]){(int)size[0], (int)size[1]},
                             (double[]){sigma, sigma});
     return XL_OK;

@@ -82,25 +82,31 @@ static xl_status check_rotation(const void *transform, xl_image_form *form) {
     return XL_OK;
 }
 
+// The middle of a range such as [0, 180] would distort every image that is to be left alone.
+static float draw_amount(xl_dice *dice, xl_numbers range, float neutral) {
+    const bool is_fixed = range.count == 2 && range.items[0] == range.items[1];
+    return dice->without_chance && !is_fixed ? neutral : xl_draw_around(dice, range, 0, -INFINITY);
+}
+
 static xl_status apply_rotation(const void *transform, xl_host_sample *sample) {
     const affine *self = transform;
-    const double angle = xl_draw_around(sample->dice, self->degrees, 0, -INFINITY);
+    const double angle = draw_amount(sample->dice, self->degrees, 0);
     return finish_warp(transform, rotation_by(self, &sample->image, angle), sample);
 }
 
 static xl_status apply_affine(const void *transform, xl_host_sample *sample) {
     const affine *self = transform;
     const double size[] = {sample->image.width, sample->image.height};
-    xl_affine drawn = {xl_draw_around(sample->dice, self->degrees, 0, -INFINITY), 1};
+    xl_affine drawn = {draw_amount(sample->dice, self->degrees, 0), 1};
     for (int i = 0; i < 2 && self->translate.count; i++) {
         const double most = self->translate.items[i] * size[i];
         drawn.shift[i] = rintf(xl_draw_uniform(sample->dice, -most, most));
     }
     if (self->scale.count)
-        drawn.scale = xl_draw_around(sample->dice, self->scale, 0, 0);
+        drawn.scale = draw_amount(sample->dice, self->scale, 1);
     for (int i = 0; i < self->shear.count; i += 2) {
         const xl_numbers range = {self->shear.items + i, (int)xl_min(self->shear.count, 2)};
-        drawn.shear[i / 2] = xl_draw_around(sample->dice, range, 0, -INFINITY);
+        drawn.shear[i / 2] = draw_amount(sample->dice, range, 0);
     }
     for (int i = 0; i < 2 && self->center.count; i++)
         drawn.centre[i] = self->center.items[i] - size[i] / 2;
