@@ -34,6 +34,18 @@ padding_modes:
     - Flatten
     - *head
 
+winograd:
+  ranks: [1, 2]
+  data: {shape: [3, 7, 10]}
+  model.layers:
+    - {_target_: Conv2d, out_channels: 17, kernel_size: 1}
+    - {_target_: Conv2d, out_channels: 67, kernel_size: 3, padding: [0, 1]}
+    - ReLU
+    - {_target_: Conv2d, out_channels: 16, kernel_size: 3, padding: [3, 0], bias: false}
+    - {_target_: ConvTranspose2d, out_channels: 18, kernel_size: 3, padding: 1}
+    - Flatten
+    - *head
+
 wide_depthwise:
   ranks: [1, 2]
   data: {shape: [3, 13, 19]}
