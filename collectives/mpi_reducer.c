@@ -38,9 +38,11 @@ typedef struct {
     xl_reducer interface;
     MPI_Win window;
     MPI_Comm across_hosts; // the owners of this rank's slice; MPI_COMM_NULL if there is no other
+    MPI_Op bf16_sum;
     board **boards;
-    int rank, ranks; // on this host
-    int owners;      // the smallest host's rank count, so that slices line up between hosts
+    const uint16_t **addends; // room for one from each rank
+    int rank, ranks;          // on this host
+    int owners; // the smallest host's rank count, so that slices line up between hosts
     region pending[MAX_PENDING];
     int64_t pending_begin, pending_end;
     region chunks[SLOTS];
@@ -51,6 +53,8 @@ typedef struct {
 static MPI_Datatype type_of(xl_dtype dtype) {
     if (dtype == XL_I64)
         return MPI_INT64_T;
+    if (dtype == XL_BF16)
+        return MPI_UINT16_T;
     return dtype == XL_F64 ? MPI_DOUBLE : MPI_FLOAT;
 }
 
@@ -95,10 +99,13 @@ static bool post(mpi_reducer *self) {
 }
 
 #ifdef __x86_64__
-__attribute__((target_clones("avx512f", "avx2", "default")))
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORISED
 #endif
-static void
-add_into(void *restrict total, const void *restrict addend, int64_t bytes, xl_dtype dtype) {
+
+VECTORISED static void add_into(void *restrict total, const void *restrict addend, int64_t bytes,
+                                xl_dtype dtype) {
     if (dtype == XL_F64)
         for (int64_t i = 0; i < bytes / 8; i++)
             ((double *)total)[i] += ((const double *)addend)[i];
@@ -110,20 +117,50 @@ add_into(void *restrict total, const void *restrict addend, int64_t bytes, xl_dt
             ((float *)total)[i] += ((const float *)addend)[i];
 }
 
+// Adds in fp32, so that the sum is rounded once however many addends it has.
+VECTORISED static void add_bf16(uint16_t *total, const uint16_t *const *addends, int addend_count,
+                                int64_t count) {
+    enum { BLOCK = 1024 };
+    float sums[BLOCK];
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        const int64_t length = xl_min(count - first, BLOCK);
+        for (int64_t i = 0; i < length; i++)
+            sums[i] = xl_from_bf16(total[first + i]);
+        for (int addend = 0; addend < addend_count; addend++)
+            for (int64_t i = 0; i < length; i++)
+                sums[i] += xl_from_bf16(addends[addend][first + i]);
+        for (int64_t i = 0; i < length; i++)
+            total[first + i] = xl_to_bf16(sums[i]);
+    }
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): this is MPI_User_function
+static void add_bf16_for_mpi(void *addend, void *total, int *count, MPI_Datatype *type) {
+    add_bf16(total, &(const uint16_t *){addend}, 1, *count);
+}
+
 static xl_status add(mpi_reducer *self) {
     const int64_t slot = self->added++ % SLOTS;
     const region *chunk = &self->chunks[slot];
     const int64_t begin = slice_begin(self, chunk, self->rank);
     const int64_t bytes = slice_begin(self, chunk, self->rank + 1) - begin;
-    for (int rank = 0; rank < self->ranks; rank++)
-        if (rank != self->rank)
-            add_into(chunk->data + begin, self->boards[rank]->slots[slot] + begin, bytes,
-                     chunk->dtype);
+    const bool rounds = chunk->dtype == XL_BF16;
+    int others = 0;
+    for (int rank = 0; rank < self->ranks; rank++) {
+        const char *addend = self->boards[rank]->slots[slot] + begin;
+        if (rank != self->rank && rounds)
+            self->addends[others++] = (const uint16_t *)addend;
+        else if (rank != self->rank)
+            add_into(chunk->data + begin, addend, bytes, chunk->dtype);
+    }
+    if (others)
+        add_bf16((uint16_t *)(chunk->data + begin), self->addends, others, bytes / 2);
     self->requests[slot] = MPI_REQUEST_NULL;
     if (self->across_hosts != MPI_COMM_NULL && bytes > 0)
         XL_MPI(MPI_Iallreduce(MPI_IN_PLACE, chunk->data + begin,
                               (int)(bytes / xl_dtype_bytes(chunk->dtype)), type_of(chunk->dtype),
-                              MPI_SUM, self->across_hosts, &self->requests[slot]));
+                              rounds ? self->bf16_sum : MPI_SUM, self->across_hosts,
+                              &self->requests[slot]));
     return XL_OK;
 }
 
@@ -226,6 +263,7 @@ static void close_reducer(void *resource) {
     mpi_reducer *self = resource;
     if (self->across_hosts != MPI_COMM_NULL)
         MPI_Comm_free(&self->across_hosts);
+    MPI_Op_free(&self->bf16_sum);
     MPI_Win_free(&self->window);
 }
 
@@ -263,6 +301,8 @@ xl_status xl_open_mpi_reducer(xl_arena *arena, xl_reducer **reducer) {
     XL_MPI_WAIT(MPI_Comm_split(xl_world_communicator(), joins ? self->rank : MPI_UNDEFINED,
                                world->rank, &self->across_hosts));
     XL_TRY(open_window(arena, self));
+    self->addends = XL_NEW_ARRAY(arena, const uint16_t *, self->ranks);
+    XL_MPI(MPI_Op_create(add_bf16_for_mpi, true, &self->bf16_sum));
     xl_arena_defer(arena, close_reducer, self);
     *reducer = &self->interface;
     return XL_OK;

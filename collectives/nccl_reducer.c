@@ -62,6 +62,8 @@ static xl_status complete(nccl_reducer *self, ncclResult_t result, const char *c
 static ncclDataType_t type_of(xl_dtype dtype) {
     if (dtype == XL_I64)
         return ncclInt64;
+    if (dtype == XL_BF16) // ncclBfloat16, which older headers declare only for C++
+        return (ncclDataType_t)9;
     return dtype == XL_F64 ? ncclFloat64 : ncclFloat32;
 }
 

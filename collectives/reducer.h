@@ -9,8 +9,8 @@
 // All ranks start the same sums in the same order, and all receive the same bits.
 typedef struct xl_reducer xl_reducer;
 struct xl_reducer {
-    // Begins once the work issued so far has run. `data` is device memory, XL_F32, XL_F64 or
-    // XL_I64.
+    // Begins once the work issued so far has run. `data` is device memory, XL_BF16, XL_F32,
+    // XL_F64 or XL_I64.
     xl_status (*start)(xl_reducer *self, void *data, int64_t count, xl_dtype dtype);
     // Optional. Moves started sums along without waiting.
     xl_status (*progress)(xl_reducer *self);

@@ -17,6 +17,7 @@ SUBJECTS = [
     "hosts",
     "checkpoints",
     "any_ranks",
+    "fp8",
     "loading",
     "csv_file",
     "loggers",

@@ -34,6 +34,12 @@ def test_uneven_hosts_match_one_host(hosts, workspace):
     assert distance(run.weights, workspace.train(ranks=4).weights) < 1e-5
 
 
+def test_bf16_gradients_cross_uneven_hosts(hosts, workspace):
+    wire = "trainer.wire_precision=bf16"
+    start(hosts, workspace, wire, layout="a:2,b,c").wait().succeeded()
+    assert 0 < distance(Run(workspace.path / "out").weights, workspace.train().weights) < 1e-2
+
+
 def test_cut_link_ends_the_job_with_a_diagnosis_and_it_resumes(hosts, workspace, troubles):
     settings = (*EXACT, *steps(400), troubles, "trainer.checkpoint_every_n_steps=20")
     # mpirun goes on waiting for the lost host until TCP gives up, by default for 15 minutes.

@@ -7,6 +7,7 @@
 #include "collectives/reducer.h"
 #include "collectives/world.h"
 #include "core/array.h"
+#include "core/numbers.h"
 #include "tests/unit/support.h"
 
 static xl_reducer *reducer;
@@ -94,6 +95,20 @@ static void sums_may_follow_each_other_closely(void **state) {
     }
 }
 
+// Small whole numbers, whose sums bf16 holds exactly in any order.
+static void bf16_values_are_summed(void **state) {
+    enum { COUNT = 300001 };
+    const int ranks = xl_world()->size;
+    uint16_t *values = XL_NEW_ARRAY(test_arena, uint16_t, COUNT);
+    for (int64_t i = 0; i < COUNT; i++)
+        values[i] = xl_to_bf16((float)(i % 23 - 11 + xl_world()->rank));
+    assert_ok(reducer->start(reducer, values, COUNT, XL_BF16));
+    assert_ok(reducer->finish(reducer));
+    for (int64_t i = 0; i < COUNT; i++)
+        assert_int_equal((int)xl_from_bf16(values[i]),
+                         ranks * (i % 23 - 11) + ranks * (ranks - 1) / 2);
+}
+
 // Past 2^53, where a double would lose the low bits.
 static int64_t whole_addend(int rank, int64_t index) {
     return (index % 2 ? -1 : 1) * (((int64_t)1 << 59) + 3 * index + rank);
@@ -138,6 +153,7 @@ int run_reducer_tests(void) {
         TEST(sums_of_any_size_give_every_rank_the_same_bits),
         TEST(many_sums_may_be_pending_while_ranks_drift),
         TEST(sums_may_follow_each_other_closely),
+        TEST(bf16_values_are_summed),
         TEST(whole_numbers_are_summed_exactly),
         TEST(copies_may_be_pending_among_sums),
     };

@@ -36,8 +36,10 @@ static xl_status reserve_addresses(xl_device *device, xl_memory_kind kind, size_
 
 xl_status xl_open_planner(xl_arena *arena, bool gpu, double memory,
                           const xl_device_settings *settings, xl_device **device) {
-    const xl_backend cuda = {
-        .name = "cuda", .steps_in_flight = XL_CUDA_STEPS_IN_FLIGHT, .max_slabs = XL_CUDA_MAX_SLABS};
+    const xl_backend cuda = {.name = "cuda",
+                             .multiplies_fp8 = true,
+                             .steps_in_flight = XL_CUDA_STEPS_IN_FLIGHT,
+                             .max_slabs = XL_CUDA_MAX_SLABS};
     planner *self = XL_NEW(arena, planner);
     *self = (planner){gpu ? cuda : xl_cpu_backend, memory};
     self->backend.available_memory = available_memory;

@@ -24,6 +24,8 @@ typedef struct {
     bool tf32;
     bool reproducible;
     bool any_ranks; // the same bits at any rank or thread count
+    bool fp8;       // for the large products of training
+    bool bf16_wire; // gradients travel between ranks as bf16
 } xl_device_settings;
 
 typedef enum {
@@ -49,6 +51,7 @@ typedef struct xl_executable xl_executable;
 struct xl_backend {
     const char *name;
     bool shares_host_memory;
+    bool multiplies_fp8; // else the same values are multiplied as bf16
     int steps_in_flight; // how far the host may run ahead
     int max_slabs;       // partial sums that one column reduction may be cut into
 

@@ -22,6 +22,13 @@ typedef struct {
     bool relu;
 } xl_epilogue;
 
+// With a scale, an operand holds 8-bit floats, each of which stands for itself times that scale.
+// Then both do, b alone is transposed, and n and k are multiples of 16.
+typedef struct {
+    const float *scale;
+    bool e5m2; // else E4M3
+} xl_fp8_format;
+
 // c[m, n] = a[m, k] b[k, n], row-major. A transposed operand is stored the other way round.
 typedef struct {
     const void *a, *b;
@@ -30,6 +37,7 @@ typedef struct {
     bool transpose_a, transpose_b;
     xl_dtype c_dtype;
     xl_epilogue epilogue;
+    xl_fp8_format a_fp8, b_fp8; // only for a back end that multiplies fp8
 } xl_matmul_args;
 
 // Plugin API:

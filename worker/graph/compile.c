@@ -1,11 +1,14 @@
 // Lowers a graph to the calls of one step.
+#include "collectives/world.h"
 #include "worker/graph/exact_sums.h"
+#include "worker/graph/ops/linear.h"
 #include "worker/graph/p_norm.h"
 
 // How a step's passes and ranks are added up.
 typedef struct {
     xl_bucket_cutter cutter;
     const xl_exact_sums *exact; // NULL for floating point
+    xl_buffer *wire;            // the gradient as bf16, if it travels so
 } summing;
 
 static int64_t reported_sums(const xl_graph *graph) {
@@ -44,7 +47,11 @@ static summing plan_summing(xl_step *step) {
     if (step->device->settings.any_ranks) // only the gradient goes in buckets
         return (summing){{lowering->statistics_offset},
                          xl_reserve_exact_sums(lowering, step->shape)};
-    return (summing){{lowering->metrics_offset + reported_sums(lowering->graph)}};
+    summing sums = {{lowering->metrics_offset + reported_sums(lowering->graph)}};
+    if (step->device->settings.bf16_wire && lowering->graph->training && xl_world()->size > 1)
+        sums.wire = xl_heap_reserve(lowering->heap, XL_DEVICE_MEMORY,
+                                    lowering->statistics_offset * sizeof(uint16_t));
+    return sums;
 }
 
 static void emit_fetch(xl_step *step) {
@@ -71,6 +78,33 @@ static xl_buffer *emit_float_bucket(xl_lowering *lowering, xl_bucket bucket) {
     return total;
 }
 
+// The gradient's part of the bucket goes as bf16, and whatever follows it as it is.
+static void emit_narrow_sum(xl_lowering *lowering, xl_buffer *wire, xl_bucket bucket) {
+    const int64_t count = xl_min(bucket.end, lowering->statistics_offset) - bucket.begin;
+    const int64_t rest = bucket.end - bucket.begin - count;
+    if (count > 0) {
+        xl_buffer *part = xl_slice(lowering->heap, wire, bucket.begin * sizeof(uint16_t),
+                                   count * sizeof(uint16_t));
+        xl_narrow_args *args = XL_EMIT(lowering, narrow, XL_BF16, xl_flat_grid(count), 0);
+        xl_bind(lowering, &args->wide, xl_floats(lowering, lowering->totals, bucket.begin, count));
+        xl_bind(lowering, &args->narrow, part);
+        xl_emit_start_sum(lowering, part, XL_BF16);
+    }
+    if (rest > 0)
+        xl_emit_start_sum(lowering, xl_floats(lowering, lowering->totals, bucket.end - rest, rest),
+                          XL_F32);
+}
+
+static void emit_finish(xl_lowering *lowering, const summing *sums) {
+    xl_emit_finish_sums(lowering);
+    if (!sums->wire)
+        return;
+    xl_widen_args *args =
+        XL_EMIT(lowering, widen, XL_BF16, xl_flat_grid(lowering->statistics_offset), 0);
+    xl_bind(lowering, &args->narrow, sums->wire);
+    xl_bind(lowering, &args->wide, lowering->totals);
+}
+
 // Adds a finished bucket to the earlier passes', and in the last pass sends it on its way.
 static void emit_bucket(xl_lowering *lowering, summing *sums, int64_t complete) {
     xl_bucket bucket;
@@ -80,7 +114,10 @@ static void emit_bucket(xl_lowering *lowering, summing *sums, int64_t complete) 
     xl_buffer *total = sums->exact ? xl_emit_exact_bucket(sums->exact, lowering, bucket)
                                    : emit_float_bucket(lowering, bucket);
     lowering->time = XL_LAST_PASS;
-    xl_emit_start_sum(lowering, total, sums->exact ? XL_I64 : XL_F32);
+    if (sums->wire)
+        emit_narrow_sum(lowering, sums->wire, bucket);
+    else
+        xl_emit_start_sum(lowering, total, sums->exact ? XL_I64 : XL_F32);
     lowering->time = XL_EVERY_PASS;
 }
 
@@ -176,8 +213,13 @@ xl_step *xl_compile_step(xl_graph *graph, xl_step_shape shape, xl_device *device
                               .scope = "ticket"};
     xl_drop_unused_ops(graph);
     xl_fuse(graph);
+    const xl_fp8_scales *fp8 = device->settings.fp8 && graph->training
+                                   ? xl_choose_fp8_layers(graph, shape.capacity)
+                                   : NULL;
     reserve_buffers(step);
     emit_fetch(step);
+    if (fp8)
+        xl_emit_fp8_scales(fp8, lowering);
 
     lowering->time = XL_EVERY_PASS;
     for (int i = 0; i < graph->ops.count; i++)
@@ -192,8 +234,10 @@ xl_step *xl_compile_step(xl_graph *graph, xl_step_shape shape, xl_device *device
     lowering->time = XL_LAST_PASS;
     lowering->scope = "update";
     if (!sums.exact)
-        xl_emit_finish_sums(lowering);
+        emit_finish(lowering, &sums);
     emit_report(step);
+    if (fp8)
+        xl_emit_fp8_levels(fp8, lowering);
     for (int i = 0; i < graph->ops.count && graph->training; i++)
         if (graph->ops.items[i]->type->commit)
             graph->ops.items[i]->type->commit(graph->ops.items[i], lowering);

@@ -114,6 +114,7 @@ typedef struct {
     double max_gradient_value; // of any element; infinity for no clipping
     int optimizer_groups;
     XL_LIST(xl_named_input) inputs; // of the data, if it names them
+    int linear_layers, fp8_layers;  // counted when a training step is compiled for fp8
 } xl_graph;
 
 // Internal:

@@ -55,6 +55,15 @@ static void log_recipe(const xl_session *session) {
     xl_log("%s", line);
 }
 
+static void log_fp8(const xl_session *session) {
+    const xl_graph *graph = session->train.graph;
+    const bool emulated = graph->fp8_layers && !session->device->backend->multiplies_fp8;
+    xl_log("%d of %d linear layers train in fp8%s; that takes widths that are multiples of %d, "
+           "from %d up",
+           graph->fp8_layers, graph->linear_layers,
+           emulated ? ", emulated and slower than bf16" : "", XL_FP8_RUN, XL_FP8_LEAST_WIDTH);
+}
+
 void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const char *folder) {
     const xl_experiment *experiment = session->experiment;
 
@@ -74,6 +83,8 @@ void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const 
     log_data(&session->val);
     log_data(&session->test);
     log_recipe(session);
+    if (session->device->settings.fp8)
+        log_fp8(session);
     xl_log_groups(session->updater);
 }
 

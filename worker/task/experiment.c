@@ -25,7 +25,10 @@ static const xl_option trainer_options[] = {
     XL_FLAG(xl_trainer, share_gpu, "Lets several ranks rehearse on one GPU", .fallback = "false",
             .neutral = true),
     XL_CHOICE(xl_trainer, precision, "Of products and activations; weights stay fp32",
-              .words = XL_WORDS("fp32 32 32-true", "tf32", "bf16 bf16-mixed"), .fallback = "fp32"),
+              .words = XL_WORDS("fp32 32 32-true", "tf32", "bf16 bf16-mixed", "fp8"),
+              .fallback = "fp32"),
+    XL_CHOICE(xl_trainer, wire_precision, "Of gradients between ranks; bf16 halves the traffic",
+              .words = XL_WORDS("fp32", "bf16"), .fallback = "fp32"),
     XL_INTEGER(xl_trainer, micro_batch_size,
                "Samples in one pass on one rank; gradients add up to the batch",
                .range = XL_POSITIVE),
@@ -63,6 +66,11 @@ static xl_status settle_trainer(void *section, xl_arena *arena) {
     const xl_trainer *self = section;
     if (self->max_epochs == XL_UNSET && self->max_steps == XL_UNSET)
         return xl_fail_option(self, NULL, "the run has no end: set max_epochs or max_steps");
+    if (self->wire_precision == XL_WIRE_BF16 && self->reproducible == XL_REPRODUCIBLE_ANY_RANKS)
+        return xl_fail_option(
+            self, "wire_precision",
+            "bf16 rounds each rank's sum, so the result depends on the ranks, "
+            "which trainer.reproducible=any_ranks forbids: leave one of them out");
     return XL_OK;
 }
 
@@ -77,7 +85,9 @@ xl_device_settings xl_settings_of_trainer(const xl_trainer *trainer) {
     return (xl_device_settings){.share_gpu = trainer->share_gpu,
                                 .tf32 = trainer->precision == XL_PRECISION_TF32,
                                 .reproducible = trainer->reproducible != XL_REPRODUCIBLE_NONE,
-                                .any_ranks = trainer->reproducible == XL_REPRODUCIBLE_ANY_RANKS};
+                                .any_ranks = trainer->reproducible == XL_REPRODUCIBLE_ANY_RANKS,
+                                .fp8 = trainer->precision == XL_PRECISION_FP8,
+                                .bf16_wire = trainer->wire_precision == XL_WIRE_BF16};
 }
 
 static const xl_option experiment_options[] = {

@@ -14,7 +14,8 @@
 #include "worker/weights/weights_option.h"
 
 enum { XL_ANY_ACCELERATOR, XL_CPU_ACCELERATOR, XL_CUDA_ACCELERATOR };
-enum { XL_PRECISION_FP32, XL_PRECISION_TF32, XL_PRECISION_BF16 };
+enum { XL_PRECISION_FP32, XL_PRECISION_TF32, XL_PRECISION_BF16, XL_PRECISION_FP8 };
+enum { XL_WIRE_FP32, XL_WIRE_BF16 };
 enum { XL_REPRODUCIBLE_SAME_RANKS, XL_REPRODUCIBLE_NONE, XL_REPRODUCIBLE_ANY_RANKS };
 
 typedef struct {
@@ -34,6 +35,7 @@ typedef struct {
     double timeout;
     bool fast_dev_run;
     bool shard_optimizer;
+    int wire_precision;
 } xl_trainer;
 
 typedef struct {

@@ -70,7 +70,7 @@ static xl_status build_phase(xl_session *session, const xl_loader *loader, xl_ph
 }
 
 xl_session xl_open_session(const xl_experiment *experiment, xl_device *device) {
-    const xl_dtype dtype = experiment->trainer->precision == XL_PRECISION_BF16 ? XL_BF16 : XL_F32;
+    const xl_dtype dtype = experiment->trainer->precision >= XL_PRECISION_BF16 ? XL_BF16 : XL_F32;
     return (xl_session){.arena = device->arena,
                         .experiment = experiment,
                         .device = device,

@@ -33,6 +33,7 @@ XL_INLINE xl_span xl_span_at(int64_t first, int64_t end) {
          span = xl_span_at(span.first + XL_LANES, (tile).column_end))
 #define XL_FOR_LANES(lane, span) for (int lane = 0; lane < (span).count; lane++)
 // NOLINTEND(bugprone-macro-parentheses)
+#define XL_UNROLL
 
 // Moving the first `count` lanes to and from memory, as 32-bit words. Compilers make poor code of
 // the portable spelling of these, so x86 names its instructions.
@@ -142,6 +143,27 @@ XL_INLINE void xl_store(xl_dtype dtype, void *base, int64_t offset, xl_span span
     }
     const int width = xl_width_of(dtype);
     xl_write_words((char *)base + (offset + span.first) * width, width, span.count, words);
+}
+
+XL_INLINE xl_pack xl_load_bf16_whole(const void *base, int64_t index) {
+    return xl_load(XL_BF16, base, index, (xl_span){0, XL_LANES});
+}
+
+XL_INLINE xl_octets xl_to_fp8(xl_pack value, bool e5m2) {
+    const int dropped = e5m2 ? 21 : 20; // of fp32's 23 digits
+    const uint32_t rebias = e5m2 ? 127 - 15 : 127 - 7;
+    const xl_pack most = xl_splat(e5m2 ? 57344 : 448);
+    xl_pack size = (xl_pack)((xl_words)value & 0x7fffffff);
+    size = xl_select(size < most, size, most);
+    const xl_words bits = (xl_words)size - (rebias << 23);
+    const xl_words normal = (bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+    // The last digit of this sum is worth the smallest code, so the addition does the rounding.
+    const xl_pack shifter = xl_splat(e5m2 ? 0x1p7F : 0x1p14F);
+    const xl_words subnormal = (xl_words)(size + shifter) - (xl_words)shifter;
+    const xl_words code = (xl_words)xl_select(size < xl_splat(e5m2 ? 0x1p-14F : 0x1p-6F),
+                                              (xl_pack)subnormal, (xl_pack)normal);
+    const xl_words sign = (xl_words)value >> 24 & 0x80;
+    return __builtin_convertvector(sign | code | ((xl_words)xl_is_nan(value) & 0x7f), xl_octets);
 }
 
 #if XL_LANES == 16

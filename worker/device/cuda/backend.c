@@ -68,6 +68,7 @@ static xl_status open_device(xl_arena *arena, const xl_device_settings *settings
         .versions = xl_own_json(
             arena, json_pack("{si si si si}", "cuda", runtime, "cublas", (int)cublasLtGetVersion(),
                              "cudnn", (int)cudnnGetVersion(), "nccl", xl_nccl_version()))};
+    self->capability = 10 * properties.major + properties.minor;
     *device = &self->device;
     XL_CUDA(cudaStreamCreateWithFlags(&self->stream, cudaStreamNonBlocking));
     xl_arena_defer(arena, destroy_stream, self->stream);
@@ -165,6 +166,7 @@ static xl_status allocate(xl_device *device, xl_memory_kind kind, size_t bytes,
 
 const xl_backend xl_cuda_backend = {
     .name = "cuda",
+    .multiplies_fp8 = true,
     .steps_in_flight = XL_CUDA_STEPS_IN_FLIGHT,
     .max_slabs = XL_CUDA_MAX_SLABS,
     .list_gpus = list_gpus,

@@ -34,12 +34,17 @@ static void destroy_plan(void *resource) {
         cublasLtMatmulDescDestroy(self->operation);
 }
 
+static cudaDataType type_of(xl_dtype dtype, xl_fp8_format fp8) {
+    if (fp8.scale)
+        return fp8.e5m2 ? CUDA_R_8F_E5M2 : CUDA_R_8F_E4M3;
+    return dtype == XL_BF16 ? CUDA_R_16BF : CUDA_R_32F;
+}
+
 // A row-major [rows, columns] matrix, or its transpose, as cuBLASLt sees the same memory.
-static xl_status create_layout(cublasLtMatrixLayout_t *layout, xl_dtype dtype, int32_t count,
+static xl_status create_layout(cublasLtMatrixLayout_t *layout, cudaDataType type, int32_t count,
                                int64_t rows, int64_t columns, bool transposed) {
     const int64_t leading = transposed ? rows : columns;
-    CUBLAS(cublasLtMatrixLayoutCreate(layout, dtype == XL_BF16 ? CUDA_R_16BF : CUDA_R_32F, leading,
-                                      transposed ? columns : rows, leading));
+    CUBLAS(cublasLtMatrixLayoutCreate(layout, type, leading, transposed ? columns : rows, leading));
     if (count == 1)
         return XL_OK;
     const int64_t stride = rows * columns;
@@ -56,6 +61,21 @@ static xl_status set_word(const xl_cublas_plan *self, cublasLtMatmulDescAttribut
     return XL_OK;
 }
 
+// The scales are read on the device at each launch. As is usual with fp8, only the forward product
+// takes the faster, coarser accumulation: a gradient's sums are longer.
+static xl_status describe_scales(const xl_cublas_plan *self) {
+    const xl_fp8_format *a = &self->request.a_fp8;
+    const xl_fp8_format *b = &self->request.b_fp8;
+    const int8_t fast = (int8_t)(!a->e5m2 && !b->e5m2);
+    CUBLAS(cublasLtMatmulDescSetAttribute(self->operation, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER,
+                                          &b->scale, sizeof b->scale));
+    CUBLAS(cublasLtMatmulDescSetAttribute(self->operation, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER,
+                                          &a->scale, sizeof a->scale));
+    CUBLAS(cublasLtMatmulDescSetAttribute(self->operation, CUBLASLT_MATMUL_DESC_FAST_ACCUM, &fast,
+                                          sizeof fast));
+    return XL_OK;
+}
+
 static xl_status describe(const xl_cuda_device *device, xl_cublas_plan *self) {
     const xl_product_request *request = &self->request;
     const xl_product_shape *shape = &request->shape;
@@ -67,9 +87,14 @@ static xl_status describe(const xl_cuda_device *device, xl_cublas_plan *self) {
                     shape->transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N));
     XL_TRY(set_word(self, CUBLASLT_MATMUL_DESC_TRANSB,
                     shape->transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N));
-    XL_TRY(create_layout(&self->a, request->dtype, count, shape->m, shape->k, shape->transpose_a));
-    XL_TRY(create_layout(&self->b, request->dtype, count, shape->k, shape->n, shape->transpose_b));
-    XL_TRY(create_layout(&self->c, request->c_dtype, count, shape->m, shape->n, false));
+    XL_TRY(create_layout(&self->a, type_of(request->dtype, request->a_fp8), count, shape->m,
+                         shape->k, shape->transpose_a));
+    XL_TRY(create_layout(&self->b, type_of(request->dtype, request->b_fp8), count, shape->k,
+                         shape->n, shape->transpose_b));
+    XL_TRY(create_layout(&self->c, type_of(request->c_dtype, (xl_fp8_format){0}), count, shape->m,
+                         shape->n, false));
+    if (request->a_fp8.scale)
+        XL_TRY(describe_scales(self));
 
     const uint64_t workspace_limit = request->workspace_limit;
     const uint32_t reductions = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE; // split sums stay in fp32
@@ -122,8 +147,8 @@ xl_status xl_plan_product(xl_cuda_device *device, xl_product_request request,
         XL_TRY(choose(device, self, (xl_epilogue){0}, &found));
     if (!found)
         return xl_fail(XL_BAD_INPUT,
-                       "cuBLASLt has no kernel for this product on %s: try precision fp32",
-                       device->device.name);
+                       "cuBLASLt has no kernel for this product on %s: try precision %s",
+                       device->device.name, request.a_fp8.scale ? "bf16" : "fp32");
     if (self->choice.workspaceSize > device->workspace_bytes)
         device->workspace_bytes = self->choice.workspaceSize;
     return XL_OK;

@@ -15,6 +15,7 @@ typedef struct {
     xl_dtype dtype, c_dtype;
     xl_epilogue epilogue;     // only with a count of 1
     uint64_t workspace_limit; // at the start of the device's workspace
+    xl_fp8_format a_fp8, b_fp8;
 } xl_product_request;
 
 typedef struct xl_cublas_plan xl_cublas_plan;

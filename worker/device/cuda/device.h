@@ -10,6 +10,7 @@
 
 typedef struct {
     xl_device device;
+    int capability; // 90 for 9.0
     cudaStream_t stream;
     cudaStream_t sending; // for streamed batches; made with `sent` when the first comes
     cudaEvent_t sent;

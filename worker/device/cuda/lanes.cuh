@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cuda_bf16.h>
+#include <cuda_fp8.h>
 
 #define XL_INLINE static __device__ __forceinline__
 #include "worker/device/cuda/kernel_table.h"
@@ -19,7 +20,8 @@ template <typename Lane> struct xl_lanes {
 using xl_pack = xl_lanes<float>;
 using xl_mask = xl_lanes<bool>;
 
-#define XL_EACH_LANE _Pragma("unroll") for (int lane = 0; lane < XL_LANES; lane++)
+#define XL_UNROLL _Pragma("unroll")
+#define XL_EACH_LANE XL_UNROLL for (int lane = 0; lane < XL_LANES; lane++)
 #define XL_RETURN_LANES(type, expression)     \
     type result;                              \
     XL_EACH_LANE result[lane] = (expression); \
@@ -137,6 +139,25 @@ XL_INLINE void xl_store(xl_dtype dtype, void *base, int64_t offset, xl_span span
         xl_write<__nv_bfloat16>(base, first, span, value);
     else
         xl_write<uint16_t>(base, first, span, value);
+}
+
+XL_INLINE xl_pack xl_load_bf16_whole(const void *base, int64_t index) {
+    const uint64_t stored = *(const uint64_t *)((const uint16_t *)base + index);
+    XL_RETURN_LANES(xl_pack, xl_from_bf16((uint16_t)(stored >> 16 * lane)));
+}
+
+struct xl_octets {
+    uint32_t word;
+    __device__ uint32_t operator[](int lane) const {
+        return word >> 8 * lane & 0xff;
+    }
+};
+
+XL_INLINE xl_octets xl_to_fp8(xl_pack value, bool e5m2) {
+    const __nv_fp8_interpretation_t format = e5m2 ? __NV_E5M2 : __NV_E4M3;
+    const uint32_t low = __nv_cvt_float2_to_fp8x2({value[0], value[1]}, __NV_SATFINITE, format);
+    const uint32_t high = __nv_cvt_float2_to_fp8x2({value[2], value[3]}, __NV_SATFINITE, format);
+    return {low | high << 16};
 }
 
 XL_INLINE void xl_prefetch(const void *, int64_t) {}

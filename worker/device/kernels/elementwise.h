@@ -16,6 +16,14 @@ typedef struct {
     float *wide;
 } xl_widen_args;
 
+// Cuts rows short, or pads them with zeros. Grid: rows x `to_width`.
+typedef struct {
+    const void *from;
+    void *to;
+    int64_t from_width, to_width;
+    bool widens; // `to` is fp32
+} xl_resize_rows_args;
+
 // From [batch, width, height] to [batch, height, width]. Grid: (batch x height) x width.
 typedef struct {
     const void *x;
@@ -56,6 +64,20 @@ XL_KERNEL(widen) {
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end)
         XL_FOR_COLUMNS (span, tile)
             xl_store(XL_F32, args->wide, 0, span, xl_load(tile.dtype, args->narrow, 0, span));
+}
+
+XL_KERNEL(resize_rows) {
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end)
+        XL_FOR_COLUMNS (span, tile) {
+            const xl_span held = xl_span_at(span.first, args->from_width);
+            const xl_pack value =
+                held.count > 0 ? xl_load(tile.dtype, args->from, row * args->from_width, held)
+                               : xl_splat(0);
+            if (args->widens)
+                xl_store(XL_F32, args->to, row * args->to_width, span, value);
+            else
+                xl_store(tile.dtype, args->to, row * args->to_width, span, value);
+        }
 }
 
 XL_KERNEL(transpose) {

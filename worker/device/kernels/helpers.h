@@ -29,6 +29,10 @@ XL_INLINE xl_pack xl_magnitude(xl_pack x) {
     return xl_select(x < xl_splat(0), x * -1.0F, x);
 }
 
+XL_INLINE xl_pack xl_larger(xl_pack a, xl_pack b) {
+    return xl_select(a > b, a, b);
+}
+
 // A NaN passes through, so that it is noticed.
 XL_INLINE xl_pack xl_relu(xl_pack x) {
     return xl_select(x < xl_splat(0), xl_splat(0), x);

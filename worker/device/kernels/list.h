@@ -15,6 +15,7 @@
 #include "worker/device/kernels/elementwise.h"
 #include "worker/device/kernels/embedding.h"
 #include "worker/device/kernels/exact_sums.h"
+#include "worker/device/kernels/fp8.h"
 #include "worker/device/kernels/functions.h"
 #include "worker/device/kernels/gather.h"
 #include "worker/device/kernels/gather_ids.h"
@@ -63,6 +64,12 @@
     X(transpose)                  \
     X(epilogue)                   \
     X(epilogue_backward)          \
+    X(cast_fp8)                   \
+    X(cast_fp8_gradient)          \
+    X(widen_fp8)                  \
+    X(follow_marks)               \
+    X(set_fp8_scales)             \
+    X(resize_rows)                \
     X(dropout)                    \
     X(attention_softmax)          \
     X(attention_softmax_backward) \

@@ -55,10 +55,6 @@ typedef struct {
 
 #ifdef XL_LANES
 
-XL_INLINE xl_pack xl_larger(xl_pack a, xl_pack b) {
-    return xl_select(a > b, a, b);
-}
-
 XL_INLINE xl_pack xl_between(xl_pack x, float low, float high) {
     return xl_larger(xl_splat(low), xl_select(xl_splat(high) < x, xl_splat(high), x));
 }

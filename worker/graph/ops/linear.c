@@ -1,11 +1,5 @@
 // y = x weight^T + bias, over the last dimension.
-#include "worker/graph/ops/fusion.h"
-
-typedef struct {
-    xl_product_op product;
-    int64_t rows, in, out;
-    bool transposed; // the weight is [in, out]
-} linear_op;
+#include "worker/graph/ops/linear.h"
 
 // The backward pass of any activation shares its pass over memory with the bias's gradient.
 static bool absorb(xl_op *op, const xl_op *next) {
@@ -16,27 +10,33 @@ static bool absorb(xl_op *op, const xl_op *next) {
     return self->activation.function || xl_product_absorb(op, next);
 }
 
+void xl_finish_linear(xl_linear_op *self, xl_lowering *lowering, xl_matmul_args *product) {
+    xl_op *op = &self->product.op;
+    product->epilogue.relu = self->product.relu;
+    xl_bind(lowering, &product->epilogue.bias, xl_rounded_values(op->inputs[XL_PRODUCT_BIAS]));
+    if (!self->product.activation.function)
+        return;
+    self->product.before_activation = op->output->buffer;
+    if (!self->defers_activation)
+        xl_emit_activation(lowering, op, self->product.activation, op->output->buffer);
+}
+
 static void forward(xl_op *op, xl_lowering *lowering) {
-    linear_op *self = (linear_op *)op;
+    xl_linear_op *self = (xl_linear_op *)op;
     xl_buffer *product = xl_output_buffer(lowering, op, NULL);
     const xl_matmul_args shape = {.m = self->rows,
                                   .n = self->out,
                                   .k = self->in,
                                   .transpose_b = !self->transposed,
-                                  .c_dtype = op->output->dtype,
-                                  .epilogue.relu = self->product.relu};
+                                  .c_dtype = op->output->dtype};
     xl_matmul_args *args =
         xl_emit_product(lowering, op->output->dtype, shape, op->inputs[XL_PRODUCT_X]->buffer,
                         xl_rounded_values(op->inputs[XL_PRODUCT_WEIGHT]), product);
-    xl_bind(lowering, &args->epilogue.bias, xl_rounded_values(op->inputs[XL_PRODUCT_BIAS]));
-    if (!self->product.activation.function)
-        return;
-    self->product.before_activation = product;
-    xl_emit_activation(lowering, op, self->product.activation, product);
+    xl_finish_linear(self, lowering, args);
 }
 
 static void backward(xl_op *op, xl_lowering *lowering) {
-    linear_op *self = (linear_op *)op;
+    xl_linear_op *self = (xl_linear_op *)op;
     xl_tensor *x = op->inputs[XL_PRODUCT_X];
     xl_tensor *weight = op->inputs[XL_PRODUCT_WEIGHT];
     xl_buffer *dy = xl_product_epilogue_backward(&self->product, lowering, self->out);
@@ -61,15 +61,15 @@ static void backward(xl_op *op, xl_lowering *lowering) {
     xl_add_gradient(lowering, x, dx);
 }
 
-static const xl_op_type type = {"linear", sizeof(linear_op), .absorb = absorb, .forward = forward,
-                                .backward = backward};
+const xl_op_type xl_linear_type = {"linear", sizeof(xl_linear_op), .absorb = absorb,
+                                   .forward = forward, .backward = backward};
 
 static xl_tensor *add_linear(xl_graph *graph, xl_tensor *x, xl_tensor *weight, xl_tensor *bias,
                              int64_t out, bool transposed) {
     x = xl_op_reorder(graph, x, weight->interleave);
     xl_tensor y = {.shape = x->shape, .dtype = x->dtype};
     y.shape.size[y.shape.rank - 1] = out;
-    linear_op *self = xl_add_op(graph, &type, y, XL_INPUTS(x, weight, bias));
+    xl_linear_op *self = xl_add_op(graph, &xl_linear_type, y, XL_INPUTS(x, weight, bias));
     self->in = x->shape.size[x->shape.rank - 1];
     self->out = out;
     self->rows = xl_elements(x->shape) / self->in;
