@@ -45,21 +45,55 @@ static int64_t elements_of(const xl_strided *tensor) {
     return tensor->size[0] * tensor->stride[0];
 }
 
-// cuDNN's engines write a weight's gradient in the type that they read. In bf16 it is put in the
-// workspace, after cuDNN's own part, and widened from there.
-static bool widens(const xl_call *call) {
-    return ((const xl_convolution_args *)call->args)->role == XL_WRITES_WEIGHT &&
-           call->dtype == XL_BF16;
+// The input and the weight may be staged: cuDNN then works on a copy in the workspace, after its
+// own part. That is how channels are padded, and how a weight's gradient gets to be fp32, since
+// cuDNN's engines write the type that they read.
+typedef struct {
+    xl_cudnn_plan library;
+    xl_convolution_shape shape; // with the padding
+    struct {
+        bool used;
+        int64_t offset, rows; // each row holds the channels of one place
+    } staging[OUTPUT];
+} convolution_plan;
+
+// Tensor cores take channels 16 bytes at a time, or 4 channels in a first layer of stride 2. Only
+// the few channels of an image are worth the copy.
+static int64_t padded_channels(const xl_cuda_device *device, const xl_call *call) {
+    const xl_convolution_shape *shape = &((const xl_convolution_args *)call->args)->shape;
+    if (shape->groups > 1 || (call->dtype == XL_F32 && !device->device.settings.tf32))
+        return shape->in_channels;
+    const bool halves = shape->spatial_rank == 2 && shape->stride[0] == 2 && shape->stride[1] == 2;
+    const bool four = call->dtype == XL_F32 || (halves && shape->in_channels <= 4);
+    return xl_max(shape->in_channels, four ? 4 : 8);
 }
 
-static int64_t staging_offset(const xl_cudnn_plan *plan) {
-    return xl_round_up(plan->workspace_bytes, 256);
+static void plan_staging(xl_cuda_device *device, const xl_call *call, convolution_plan *plan) {
+    const xl_convolution_args *args = call->args;
+    const xl_convolution_tensors layouts = xl_describe_convolution(&plan->shape);
+    const bool pads = plan->shape.in_channels > args->shape.in_channels;
+    plan->staging[INPUT].used = pads;
+    plan->staging[WEIGHT].used = pads || (args->role == XL_WRITES_WEIGHT && call->dtype == XL_BF16);
+    int64_t end = plan->library.workspace_bytes;
+    for (int i = INPUT; i < OUTPUT; i++) {
+        const xl_strided *layout = i == INPUT ? &layouts.input : &layouts.weight;
+        if (!plan->staging[i].used)
+            continue;
+        plan->staging[i].offset = xl_round_up(end, 256);
+        plan->staging[i].rows = elements_of(layout) / layout->size[1];
+        end = plan->staging[i].offset + elements_of(layout) * (call->dtype == XL_BF16 ? 2 : 4);
+    }
+    device->workspace_bytes = xl_max((int64_t)device->workspace_bytes, end);
 }
 
 xl_status xl_cuda_plan_convolution(xl_cuda_device *device, xl_call *call) {
     xl_arena *arena = device->device.arena;
     const xl_convolution_args *args = call->args;
-    const xl_convolution_tensors layouts = xl_describe_convolution(&args->shape);
+    convolution_plan *plan = XL_NEW(arena, convolution_plan);
+    call->plan = plan;
+    plan->shape = args->shape;
+    plan->shape.in_channels = padded_channels(device, call);
+    const xl_convolution_tensors layouts = xl_describe_convolution(&plan->shape);
     cudnnBackendDescriptor_t tensors[TENSORS];
     cudnnBackendDescriptor_t geometry = NULL;
     XL_TRY(xl_cudnn_tensor(arena, INPUT, call->dtype, &layouts.input, &tensors[INPUT]));
@@ -78,29 +112,51 @@ xl_status xl_cuda_plan_convolution(xl_cuda_device *device, xl_call *call) {
         {0}};
     cudnnBackendDescriptor_t operation = NULL;
     XL_TRY(xl_cudnn_describe(arena, role->type, attributes, &operation));
-    xl_cudnn_plan *plan = XL_NEW(arena, xl_cudnn_plan);
-    call->plan = plan;
-    XL_TRY(xl_cudnn_choose(device, operation, call->dtype, plan));
-    const int64_t staging =
-        widens(call) ? elements_of(&layouts.weight) * (int64_t)sizeof(uint16_t) : 0;
-    device->workspace_bytes =
-        xl_max((int64_t)device->workspace_bytes, staging_offset(plan) + staging);
+    XL_TRY(xl_cudnn_choose(device, operation, call->dtype, &plan->library));
+    plan_staging(device, call, plan);
     return XL_OK;
+}
+
+// Fills a staged copy that cuDNN will read, or empties one that it has written.
+static xl_status move_staged(const xl_cuda_device *device, const xl_call *call, int tensor,
+                             bool written) {
+    const xl_convolution_args *args = call->args;
+    const convolution_plan *plan = call->plan;
+    void *ours = tensor == INPUT ? args->input : args->weight;
+    void *staged = (char *)device->workspace + plan->staging[tensor].offset;
+    const int64_t width = args->shape.in_channels / args->shape.groups;
+    const int64_t padded = plan->shape.in_channels / args->shape.groups;
+    const int64_t rows = plan->staging[tensor].rows;
+    if (padded == width)
+        return xl_cuda_run_kernel(device, XL_KERNEL_widen, &(xl_widen_args){staged, ours},
+                                  (xl_grid){1, rows * width}, call->dtype, NULL);
+    const xl_resize_rows_args move =
+        written ? (xl_resize_rows_args){staged, ours, padded, width, tensor == WEIGHT}
+                : (xl_resize_rows_args){ours, staged, width, padded};
+    return xl_cuda_run_kernel(device, XL_KERNEL_resize_rows, &move, (xl_grid){rows, move.to_width},
+                              call->dtype, NULL);
 }
 
 xl_status xl_cuda_run_convolution(const xl_cuda_device *device, const xl_call *call,
                                   const xl_pass *pass) {
+    static const int written_by[] = {
+        [XL_WRITES_OUTPUT] = OUTPUT, [XL_WRITES_INPUT] = INPUT, [XL_WRITES_WEIGHT] = WEIGHT};
     const xl_convolution_args *args = call->args;
-    const xl_convolution_tensors layouts = xl_describe_convolution(&args->shape);
+    const convolution_plan *plan = call->plan;
+    const int written = written_by[args->role];
     void *addresses[TENSORS] = {args->input, args->weight, args->output};
-    if (widens(call))
-        addresses[WEIGHT] = (char *)device->workspace + staging_offset(call->plan);
-    XL_TRY(xl_cudnn_run(device, call->plan, addresses, TENSORS));
-    if (widens(call))
-        return xl_cuda_run_kernel(device, XL_KERNEL_widen,
-                                  &(xl_widen_args){addresses[WEIGHT], args->weight},
-                                  (xl_grid){1, elements_of(&layouts.weight)}, call->dtype, NULL);
+    for (int i = INPUT; i < OUTPUT; i++) {
+        if (!plan->staging[i].used)
+            continue;
+        addresses[i] = (char *)device->workspace + plan->staging[i].offset;
+        if (i != written)
+            XL_TRY(move_staged(device, call, i, false));
+    }
+    XL_TRY(xl_cudnn_run(device, &plan->library, addresses, TENSORS));
+    if (written != OUTPUT)
+        return plan->staging[written].used ? move_staged(device, call, written, true) : XL_OK;
+    const xl_strided output = xl_describe_convolution(&args->shape).output;
     const int64_t width = args->shape.out_channels;
-    return xl_cuda_run_epilogue(device, args->epilogue, args->output,
-                                elements_of(&layouts.output) / width, width, call->dtype);
+    return xl_cuda_run_epilogue(device, args->epilogue, args->output, elements_of(&output) / width,
+                                width, call->dtype);
 }
