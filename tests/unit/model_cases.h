@@ -35,6 +35,10 @@
 {"layer_norm_several_slabs", {3, 131, 139}, LAYER(LayerNorm, bias: false)},
 {"layer_norm_wide", {2, 2053}, LAYER(LayerNorm, elementwise_affine: false)},
 {"layer_norm_of_images", {2, 3, 4, 5}, "BatchNorm2d, " LAYER(LayerNorm, normalized_shape: [4, 5])},
+{"linear_into_a_residual", {3, 90, 5},
+ LAYER(Residual, layers: [{_target_: Linear, out_features: 5}])
+ LAYER(Residual, layers: [LayerNorm, {_target_: Linear, out_features: 5}]), .fuses = true,
+ .has_blocks = true},
 {"layer_norm_beside_its_input", {3, 19}, LAYER(Residual, layers: [LayerNorm]), .has_blocks = true},
 {"rms_norm", {3, 5, 19}, "RMSNorm"},
 

@@ -38,6 +38,7 @@ xl_status xl_open_planner(xl_arena *arena, bool gpu, double memory,
                           const xl_device_settings *settings, xl_device **device) {
     const xl_backend cuda = {.name = "cuda",
                              .multiplies_fp8 = true,
+                             .adds_to_products = true,
                              .steps_in_flight = XL_CUDA_STEPS_IN_FLIGHT,
                              .max_slabs = XL_CUDA_MAX_SLABS};
     planner *self = XL_NEW(arena, planner);

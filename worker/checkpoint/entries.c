@@ -41,6 +41,10 @@ static xl_status match(xl_arena *arena, xl_entries entries, xl_named_arrays save
         const json_t *index = json_object_get(indices, state->name);
         if (!index && state->stand_in)
             index = json_object_get(indices, state->stand_in);
+        if (!index && state->zeros_stand_in) {
+            data[i] = xl_alloc(arena, xl_elements(state->shape) * xl_dtype_bytes(state->dtype));
+            continue;
+        }
         const xl_array *array = index ? &saved.items[json_integer_value(index)].array : NULL;
         if (!array || array->dtype != state->dtype || !xl_same_shape(array->shape, state->shape))
             return xl_fail(XL_BAD_INPUT,

@@ -51,9 +51,10 @@ typedef struct xl_executable xl_executable;
 struct xl_backend {
     const char *name;
     bool shares_host_memory;
-    bool multiplies_fp8; // else the same values are multiplied as bf16
-    int steps_in_flight; // how far the host may run ahead
-    int max_slabs;       // partial sums that one column reduction may be cut into
+    bool multiplies_fp8;   // else the same values are multiplied as bf16
+    bool adds_to_products; // a product may have an addend
+    int steps_in_flight;   // how far the host may run ahead
+    int max_slabs;         // partial sums that one column reduction may be cut into
 
     xl_status (*list_gpus)(xl_gpus *gpus); // NULL for the CPU
     xl_status (*open)(xl_arena *arena, const xl_device_settings *settings, xl_device **device);

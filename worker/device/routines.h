@@ -38,6 +38,7 @@ typedef struct {
     xl_dtype c_dtype;
     xl_epilogue epilogue;
     xl_fp8_format a_fp8, b_fp8; // only for a back end that multiplies fp8
+    const void *addend;         // like c, and added to it before the epilogue; may be NULL
 } xl_matmul_args;
 
 // Plugin API:

@@ -1,5 +1,6 @@
 // Lowers a graph to the calls of one step.
 #include "collectives/world.h"
+#include "worker/graph/column_sums.h"
 #include "worker/graph/exact_sums.h"
 #include "worker/graph/ops/linear.h"
 #include "worker/graph/p_norm.h"
@@ -108,9 +109,12 @@ static void emit_finish(xl_lowering *lowering, const summing *sums) {
 // Adds a finished bucket to the earlier passes', and in the last pass sends it on its way.
 static void emit_bucket(xl_lowering *lowering, summing *sums, int64_t complete) {
     xl_bucket bucket;
-    if (!xl_next_bucket(&sums->cutter, complete, &bucket))
-        return;
+    const bool due = xl_next_bucket(&sums->cutter, complete, &bucket);
     lowering->scope = "gradient bucket";
+    if (due || complete == sums->cutter.total)
+        xl_emit_deferred_sums(lowering);
+    if (!due)
+        return;
     xl_buffer *total = sums->exact ? xl_emit_exact_bucket(sums->exact, lowering, bucket)
                                    : emit_float_bucket(lowering, bucket);
     lowering->time = XL_LAST_PASS;

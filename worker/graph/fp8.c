@@ -41,7 +41,7 @@ xl_fp8_scales *xl_reserve_fp8_scales(xl_graph *graph, int layers) {
         self->statistics[role] = graph->statistics;
         graph->statistics += self->layers * XL_FP8_MARKS;
         xl_keep_state(heap, (xl_state){roles[role].state, XL_F32, XL_SHAPE(layers),
-                                       .values = self->levels[role], .optional = true});
+                                       .values = self->levels[role], .zeros_stand_in = true});
     }
     return self;
 }

@@ -25,6 +25,7 @@ struct xl_lowering {
     xl_buffer *sums;   // what one pass produces: gradients, then statistics, then metric sums
     xl_buffer *totals; // those over all passes and ranks; the same buffer if it can be
     int64_t statistics_offset, metrics_offset; // in floats
+    struct xl_deferred_sums *deferred;         // see column_sums.h
 };
 
 void *xl_emit_call(xl_lowering *lowering, xl_call call, size_t args_bytes);

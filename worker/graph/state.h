@@ -15,6 +15,7 @@ typedef struct xl_state {
     int64_t first;
     // Optional. The tensor that stands in for it, if a run branches from a checkpoint without it.
     const char *stand_in;
+    bool zeros_stand_in; // in that case instead
 } xl_state;
 
 // Every rank declares the same tensors in the same order, before the heap is allocated.

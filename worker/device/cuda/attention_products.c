@@ -150,7 +150,8 @@ static xl_status copy_queries(const piece *self, xl_kernel kernel, void *tensor,
 
 static xl_status multiply(const piece *self, const xl_cublas_plan *product, int64_t a, int64_t b,
                           int64_t c, bool accumulate) {
-    return xl_run_product(self->device, product, at(self, a), at(self, b), at(self, c), accumulate);
+    return xl_run_product(self->device, product, at(self, a), at(self, b), at(self, c),
+                          accumulate ? at(self, c) : NULL);
 }
 
 static xl_status run_softmax(const piece *self, xl_kernel kernel) {

@@ -167,6 +167,7 @@ static xl_status allocate(xl_device *device, xl_memory_kind kind, size_t bytes,
 const xl_backend xl_cuda_backend = {
     .name = "cuda",
     .multiplies_fp8 = true,
+    .adds_to_products = true,
     .steps_in_flight = XL_CUDA_STEPS_IN_FLIGHT,
     .max_slabs = XL_CUDA_MAX_SLABS,
     .list_gpus = list_gpus,

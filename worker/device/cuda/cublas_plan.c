@@ -155,13 +155,13 @@ xl_status xl_plan_product(xl_cuda_device *device, xl_product_request request,
 }
 
 xl_status xl_run_product(const xl_cuda_device *device, const xl_cublas_plan *self, const void *a,
-                         const void *b, void *c, bool accumulate) {
+                         const void *b, void *c, const void *addend) {
     const xl_product_request *request = &self->request;
     const float alpha = 1;
-    const float beta = accumulate;
-    CUBLAS(cublasLtMatmul(device->cublas, self->operation, &alpha, b, self->b, a, self->a, &beta, c,
-                          self->c, c, self->c, &self->choice.algo, device->workspace,
-                          self->choice.workspaceSize, device->stream));
+    const float beta = addend ? 1 : 0;
+    CUBLAS(cublasLtMatmul(device->cublas, self->operation, &alpha, b, self->b, a, self->a, &beta,
+                          addend ? addend : c, self->c, c, self->c, &self->choice.algo,
+                          device->workspace, self->choice.workspaceSize, device->stream));
     return self->fused ? XL_OK
                        : xl_cuda_run_epilogue(device, request->epilogue, c, request->shape.m,
                                               request->shape.n, request->c_dtype);

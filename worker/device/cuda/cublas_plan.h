@@ -22,6 +22,6 @@ typedef struct xl_cublas_plan xl_cublas_plan;
 
 xl_status xl_plan_product(xl_cuda_device *device, xl_product_request request,
                           xl_cublas_plan **plan);
-// Operands are aligned to 256 bytes.
+// Operands are aligned to 256 bytes. `addend` is laid out as `c`, and may be `c` or NULL.
 xl_status xl_run_product(const xl_cuda_device *device, const xl_cublas_plan *self, const void *a,
-                         const void *b, void *c, bool accumulate);
+                         const void *b, void *c, const void *addend);

@@ -22,5 +22,5 @@ xl_status xl_cuda_plan_matmul(xl_cuda_device *device, xl_call *call) {
 xl_status xl_cuda_run_matmul(const xl_cuda_device *device, const xl_call *call,
                              const xl_pass *pass) {
     const xl_matmul_args *args = call->args;
-    return xl_run_product(device, call->plan, args->a, args->b, args->c, false);
+    return xl_run_product(device, call->plan, args->a, args->b, args->c, args->addend);
 }

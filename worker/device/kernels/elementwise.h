@@ -51,6 +51,23 @@ typedef struct {
     xl_activation activation;
 } xl_epilogue_backward_args;
 
+// The spacing is a multiple of every back end's tile, so that a tile has one item to sum.
+enum { XL_MAX_COLUMN_SUMS = 24, XL_COLUMN_SUM_SPACING = 128 };
+
+typedef struct {
+    const void *matrix; // [rows, width]
+    float *sums;
+    int64_t first; // among the grid's columns
+    int64_t rows, width;
+    bool bf16; // else fp32
+} xl_column_sum_item;
+
+// Grid: 1 x the items' columns side by side, in one slab.
+typedef struct {
+    xl_column_sum_item items[XL_MAX_COLUMN_SUMS];
+    int count;
+} xl_column_sums_args;
+
 #ifdef XL_LANES
 
 XL_KERNEL(add) {
@@ -120,6 +137,22 @@ XL_KERNEL(epilogue_backward) {
         }
         if (args->sums)
             xl_store_column_sum(args->sums, tile.slab * args->width, span, sum);
+    }
+}
+
+XL_KERNEL(column_sums) {
+    int index = args->count - 1;
+    while (args->items[index].first > tile.column_begin)
+        index--;
+    const xl_column_sum_item item = args->items[index];
+    tile.column_begin -= item.first;
+    tile.column_end = xl_min(tile.column_end - item.first, item.width);
+    XL_FOR_COLUMNS (span, tile) {
+        xl_pack sum = xl_splat(0);
+        XL_FOR_ROWS (row, 0, item.rows)
+            sum = sum + (item.bf16 ? xl_load(XL_BF16, item.matrix, row * item.width, span)
+                                   : xl_load(XL_F32, item.matrix, row * item.width, span));
+        xl_store_column_sum(item.sums, 0, span, sum);
     }
 }
 

@@ -64,6 +64,7 @@
     X(transpose)                  \
     X(epilogue)                   \
     X(epilogue_backward)          \
+    X(column_sums)                \
     X(cast_fp8)                   \
     X(cast_fp8_gradient)          \
     X(widen_fp8)                  \

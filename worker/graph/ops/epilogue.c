@@ -1,4 +1,5 @@
 // Element-wise functions, alone or fused with the bias of a linear layer or a convolution.
+#include "worker/graph/column_sums.h"
 #include "worker/graph/ops/fusion.h"
 
 typedef struct {
@@ -6,25 +7,26 @@ typedef struct {
     xl_activation activation;
 } function_op;
 
-// With `saved`, also writes to `dx` the gradient behind the activation. `sums` may be NULL.
+// With `saved`, also writes to `dx` the gradient behind the activation. `partials` may be NULL.
 static void emit_backward(xl_lowering *lowering, xl_dtype dtype, xl_grid grid,
                           xl_activation activation, xl_buffer *saved, xl_buffer *dy, xl_buffer *dx,
-                          xl_buffer *sums) {
-    const bool two_stages = sums && grid.slabs > 1;
-    xl_buffer *partials =
-        two_stages ? xl_scratch(lowering, grid.slabs * grid.columns, XL_F32) : sums;
+                          xl_buffer *partials) {
     xl_epilogue_backward_args *args = XL_EMIT(lowering, epilogue_backward, dtype, grid,
                                               .width = grid.columns, .activation = activation);
     xl_bind(lowering, &args->dy, dy);
     xl_bind(lowering, &args->x, saved);
     xl_bind(lowering, &args->dx, dx);
     xl_bind(lowering, &args->sums, partials);
-    if (two_stages)
-        xl_emit_column_sums(lowering, partials, xl_partials_grid(grid), sums);
 }
 
-void xl_emit_column_sums(xl_lowering *lowering, xl_buffer *matrix, xl_grid slabs, xl_buffer *sums) {
-    emit_backward(lowering, XL_F32, slabs, (xl_activation){0}, NULL, matrix, NULL, sums);
+xl_buffer *xl_emit_slab_sums(xl_lowering *lowering, xl_buffer *matrix, xl_grid slabs) {
+    xl_buffer *partials = xl_scratch(lowering, slabs.slabs * slabs.columns, XL_F32);
+    emit_backward(lowering, XL_F32, slabs, (xl_activation){0}, NULL, matrix, NULL, partials);
+    return partials;
+}
+
+void xl_emit_column_sums(xl_lowering *lowering, xl_buffer *matrix, xl_grid slab, xl_buffer *sums) {
+    emit_backward(lowering, XL_F32, slab, (xl_activation){0}, NULL, matrix, NULL, sums);
 }
 
 xl_buffer *xl_emit_activation_backward(xl_lowering *lowering, const xl_tensor *y,
@@ -53,15 +55,21 @@ bool xl_product_absorb(xl_op *self, const xl_op *next) {
 xl_buffer *xl_product_epilogue_backward(xl_product_op *self, xl_lowering *lowering, int64_t width) {
     const xl_tensor *y = self->op.output;
     xl_tensor *bias = self->op.inputs[XL_PRODUCT_BIAS];
-    xl_buffer *bias_gradient = xl_gradient_buffer(lowering, bias, NULL);
+    const xl_grid grid = xl_slab_grid(lowering, xl_elements(y->shape) / width, width);
     xl_buffer *saved = self->relu ? y->buffer : self->before_activation;
+    const bool worth_keeping = grid.slabs == 1 && xl_elements(y->shape) <= 4096;
+    if (!saved && worth_keeping && bias && bias->needs_gradient && xl_is_sole_gradient(bias)) {
+        xl_buffer *gradient = xl_gradient_buffer(lowering, bias, NULL);
+        xl_defer_column_sums(lowering, y->gradient, y->dtype, grid.rows, width, gradient);
+        xl_add_gradient(lowering, bias, gradient);
+        return y->gradient;
+    }
+    xl_buffer *partials = xl_partial_gradient(lowering, bias, grid);
     xl_buffer *behind = saved ? xl_gradient_buffer(lowering, y, y->gradient) : NULL;
-    if (bias_gradient || behind)
-        emit_backward(lowering, y->dtype,
-                      xl_slab_grid(lowering, xl_elements(y->shape) / width, width),
-                      self->relu ? XL_RELU_ACTIVATION : self->activation, saved, y->gradient,
-                      behind, bias_gradient);
-    xl_add_gradient(lowering, bias, bias_gradient);
+    if (partials || behind)
+        emit_backward(lowering, y->dtype, grid, self->relu ? XL_RELU_ACTIVATION : self->activation,
+                      saved, y->gradient, behind, partials);
+    xl_add_partial_gradient(lowering, bias, grid, partials);
     return behind ? behind : y->gradient;
 }
 

@@ -28,15 +28,16 @@ typedef struct {
     xl_buffer *before_activation;
 } xl_product_op;
 
-enum { XL_PRODUCT_X, XL_PRODUCT_WEIGHT, XL_PRODUCT_BIAS };
+enum { XL_PRODUCT_X, XL_PRODUCT_WEIGHT, XL_PRODUCT_BIAS, XL_PRODUCT_RESIDUAL };
 
 bool xl_product_absorb(xl_op *self, const xl_op *next);
 // Takes the output's gradient back through the activation and to the bias, in one pass over its
 // rows of `width`. Returns the gradient of the bare product.
 xl_buffer *xl_product_epilogue_backward(xl_product_op *self, xl_lowering *lowering, int64_t width);
 
-// Sums the columns of an fp32 matrix.
-void xl_emit_column_sums(xl_lowering *lowering, xl_buffer *matrix, xl_grid slabs, xl_buffer *sums);
+// Sum the columns of an fp32 matrix: the first within each slab, the second over a grid of one.
+xl_buffer *xl_emit_slab_sums(xl_lowering *lowering, xl_buffer *matrix, xl_grid slabs);
+void xl_emit_column_sums(xl_lowering *lowering, xl_buffer *matrix, xl_grid slab, xl_buffer *sums);
 
 typedef struct {
     xl_op op;

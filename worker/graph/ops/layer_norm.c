@@ -1,4 +1,5 @@
 // Layer norm and RMS norm. The backward pass also adds the gradient that a residual path has left.
+#include "worker/graph/column_sums.h"
 #include "worker/graph/ops/fusion.h"
 #include "worker/graph/ops/sequence.h"
 
@@ -28,13 +29,9 @@ static void forward(xl_op *op, xl_lowering *lowering) {
 static void emit_parameter_gradients(const layer_norm_op *self, xl_lowering *lowering) {
     const xl_op *op = &self->op;
     const xl_grid grid = xl_slab_grid(lowering, self->rows, self->settings.width);
-    xl_buffer *gradients[BIAS + 1] = {0};
     xl_buffer *sums[BIAS + 1] = {0};
-    for (int i = WEIGHT; i <= BIAS; i++) {
-        gradients[i] = sums[i] = xl_gradient_buffer(lowering, op->inputs[i], NULL);
-        if (sums[i] && grid.slabs > 1)
-            sums[i] = xl_scratch(lowering, grid.slabs * grid.columns, XL_F32);
-    }
+    for (int i = WEIGHT; i <= BIAS; i++)
+        sums[i] = xl_partial_gradient(lowering, op->inputs[i], grid);
     if (!sums[WEIGHT] && !sums[BIAS])
         return;
     xl_layer_norm_parameters_args *args =
@@ -44,11 +41,8 @@ static void emit_parameter_gradients(const layer_norm_op *self, xl_lowering *low
     xl_bind(lowering, &args->statistics, self->statistics);
     xl_bind(lowering, &args->weight_sums, sums[WEIGHT]);
     xl_bind(lowering, &args->bias_sums, sums[BIAS]);
-    for (int i = WEIGHT; i <= BIAS; i++) {
-        if (sums[i] != gradients[i])
-            xl_emit_column_sums(lowering, sums[i], xl_partials_grid(grid), gradients[i]);
-        xl_add_gradient(lowering, op->inputs[i], gradients[i]);
-    }
+    for (int i = WEIGHT; i <= BIAS; i++)
+        xl_add_partial_gradient(lowering, op->inputs[i], grid, sums[i]);
 }
 
 static void backward(xl_op *op, xl_lowering *lowering) {

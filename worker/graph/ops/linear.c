@@ -1,19 +1,44 @@
-// y = x weight^T + bias, over the last dimension.
+// y = x weight^T + bias, over the last dimension. It absorbs an activation or a residual addition.
 #include "worker/graph/ops/linear.h"
 
 // The backward pass of any activation shares its pass over memory with the bias's gradient.
 static bool absorb(xl_op *op, const xl_op *next) {
     xl_product_op *self = (xl_product_op *)op;
-    if (self->relu || self->activation.function)
+    if (self->relu || self->activation.function || op->inputs[XL_PRODUCT_RESIDUAL])
         return false;
+    if (next->type == &xl_residual_op) {
+        op->inputs[XL_PRODUCT_RESIDUAL] = next->inputs[next->inputs[0] == op->output];
+        return true;
+    }
     self->activation = xl_activation_of(next);
     return self->activation.function || xl_product_absorb(op, next);
+}
+
+static void add_residual(xl_op *op, xl_lowering *lowering, xl_matmul_args *product) {
+    xl_buffer *residual = op->inputs[XL_PRODUCT_RESIDUAL]->buffer;
+    if (lowering->backend->adds_to_products) {
+        xl_bind(lowering, &product->addend, residual);
+        return;
+    }
+    xl_add_args *args =
+        XL_EMIT(lowering, add, op->output->dtype, xl_flat_grid(xl_elements(op->output->shape)), 0);
+    xl_bind(lowering, &args->a, residual);
+    xl_bind(lowering, &args->b, op->output->buffer);
+    xl_bind(lowering, &args->sum, op->output->buffer);
+}
+
+void xl_pass_gradient_to_residual(xl_op *op, xl_lowering *lowering) {
+    xl_tensor *residual = op->inputs[XL_PRODUCT_RESIDUAL];
+    if (residual && residual->needs_gradient)
+        xl_add_gradient(lowering, residual, op->output->gradient);
 }
 
 void xl_finish_linear(xl_linear_op *self, xl_lowering *lowering, xl_matmul_args *product) {
     xl_op *op = &self->product.op;
     product->epilogue.relu = self->product.relu;
     xl_bind(lowering, &product->epilogue.bias, xl_rounded_values(op->inputs[XL_PRODUCT_BIAS]));
+    if (op->inputs[XL_PRODUCT_RESIDUAL])
+        add_residual(op, lowering, product);
     if (!self->product.activation.function)
         return;
     self->product.before_activation = op->output->buffer;
@@ -39,6 +64,7 @@ static void backward(xl_op *op, xl_lowering *lowering) {
     xl_linear_op *self = (xl_linear_op *)op;
     xl_tensor *x = op->inputs[XL_PRODUCT_X];
     xl_tensor *weight = op->inputs[XL_PRODUCT_WEIGHT];
+    xl_pass_gradient_to_residual(op, lowering);
     xl_buffer *dy = xl_product_epilogue_backward(&self->product, lowering, self->out);
     xl_buffer *weight_gradient = xl_gradient_buffer(lowering, weight, NULL);
     xl_matmul_args shape = {.m = self->transposed ? self->in : self->out,

@@ -17,5 +17,8 @@ extern const xl_op_type xl_linear_type;
 // Completes the forward pass, given the arguments of the product that fills the output's buffer.
 void xl_finish_linear(xl_linear_op *self, xl_lowering *lowering, xl_matmul_args *product);
 
+// Starts the backward pass.
+void xl_pass_gradient_to_residual(xl_op *op, xl_lowering *lowering);
+
 // Comes after fusion. Turns the linear ops that qualify to fp8; NULL if there are none.
 const xl_fp8_scales *xl_choose_fp8_layers(xl_graph *graph, int64_t capacity);

@@ -1,5 +1,6 @@
 // The linear op with its three products in fp8. Each cast shares its pass over memory with what
 // comes before it: an activation going forward, and its slope and the bias's gradient going back.
+#include "worker/graph/column_sums.h"
 #include "worker/graph/ops/linear.h"
 
 typedef struct xl_fp8_layer {
@@ -33,17 +34,12 @@ static void emit_gradient_cast(xl_product_op *self, xl_lowering *lowering,
     const xl_tensor *y = self->op.output;
     xl_tensor *bias = self->op.inputs[XL_PRODUCT_BIAS];
     const xl_grid grid = xl_fp8_cast_grid(lowering, dy);
-    xl_buffer *bias_gradient = xl_gradient_buffer(lowering, bias, NULL);
-    xl_buffer *sums = bias_gradient && grid.slabs > 1
-                          ? xl_scratch(lowering, grid.slabs * grid.columns, XL_F32)
-                          : bias_gradient;
+    xl_buffer *sums = xl_partial_gradient(lowering, bias, grid);
     xl_cast_fp8_args *cast = xl_emit_fp8_cast(lowering, dy, y->gradient);
     cast->activation = self->relu ? XL_RELU_ACTIVATION : self->activation;
     xl_bind(lowering, &cast->saved, self->relu ? y->buffer : self->before_activation);
     xl_bind(lowering, &cast->sums, sums);
-    if (sums != bias_gradient)
-        xl_emit_column_sums(lowering, sums, xl_partials_grid(grid), bias_gradient);
-    xl_add_gradient(lowering, bias, bias_gradient);
+    xl_add_partial_gradient(lowering, bias, grid, sums);
 }
 
 static void backward(xl_op *op, xl_lowering *lowering) {
@@ -51,6 +47,7 @@ static void backward(xl_op *op, xl_lowering *lowering) {
     const fp8_layer *layer = self->fp8;
     xl_tensor *x = op->inputs[XL_PRODUCT_X];
     xl_tensor *weight = op->inputs[XL_PRODUCT_WEIGHT];
+    xl_pass_gradient_to_residual(op, lowering);
     xl_fp8_matrix dy = {layer->input.scales, XL_FP8_GRADIENT, layer->input.layer, self->rows,
                         self->out};
     xl_reserve_fp8_copies(lowering, &dy, x->needs_gradient, weight->needs_gradient);

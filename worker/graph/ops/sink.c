@@ -1,6 +1,7 @@
 // Reserves an op's metric sums, and adds its kernel's scores up into them.
 #include "worker/graph/ops/sink.h"
 
+#include "worker/graph/column_sums.h"
 #include "worker/graph/ops/rounding.h"
 
 void *xl_add_sink(xl_graph *graph, const xl_op_type *type, int64_t sums, xl_tensor *const *inputs) {
@@ -36,8 +37,11 @@ xl_buffer *xl_score_rows(xl_sink_op *sink, xl_lowering *lowering, int64_t rows) 
 
 void xl_emit_score_sums(xl_sink_op *sink, xl_lowering *lowering, xl_buffer *scores, int64_t rows) {
     const xl_grid grid = xl_slab_grid(lowering, rows, xl_elements(sink->op.output->shape));
+    if (grid.slabs > 1)
+        scores = xl_emit_slab_sums(lowering, scores, grid);
     if (rows > 1)
-        xl_emit_column_sums(lowering, scores, grid, xl_sink_sums(sink, lowering));
+        xl_defer_column_sums(lowering, scores, XL_F32, grid.slabs > 1 ? grid.slabs : rows,
+                             grid.columns, xl_sink_sums(sink, lowering));
 }
 
 xl_tensor *xl_align_targets(xl_graph *graph, xl_tensor *targets, const xl_tensor *outputs) {
