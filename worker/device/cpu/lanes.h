@@ -16,6 +16,8 @@
 
 #include "worker/device/kernels/kernel.h"
 
+enum { XL_SLAB_SPANS = XL_MAX_SLAB_COLUMNS / XL_LANES };
+
 typedef float xl_pack __attribute__((vector_size(4 * XL_LANES)));
 typedef int32_t xl_mask __attribute__((vector_size(4 * XL_LANES)));
 typedef uint32_t xl_words __attribute__((vector_size(4 * XL_LANES)));
@@ -134,6 +136,15 @@ XL_INLINE xl_pack xl_load(xl_dtype dtype, const void *base, int64_t offset, xl_s
 }
 
 XL_INLINE void xl_store(xl_dtype dtype, void *base, int64_t offset, xl_span span, xl_pack value) {
+#if XL_LANES == 16
+    // In assembly, so that one build of the kernels serves processors with and without it.
+    if (dtype == XL_BF16 && span.count == XL_LANES && __builtin_cpu_supports("avx512bf16")) {
+        __m256i halves;
+        __asm__ volatile("vcvtneps2bf16 %1, %0" : "=v"(halves) : "v"((__m512)value));
+        _mm256_storeu_si256((void *)((uint16_t *)base + offset + span.first), halves);
+        return;
+    }
+#endif
     xl_words words = (xl_words)value;
     if (dtype == XL_U16)
         words = (xl_words) __builtin_convertvector(value, xl_mask);
@@ -215,8 +226,11 @@ XL_INLINE xl_pack xl_sqrt(xl_pack value) {
 // 2^n exp(r) with |r| <= ln(2) / 2, within two units in the last place. A call into a vector
 // library would spill every register of the loop around it.
 XL_INLINE xl_pack xl_exp(xl_pack x) {
-    const xl_mask vanishes = x < xl_splat(-87);
-    const xl_mask overflows = x > xl_splat(88);
+
+#if XL_LANES == 16
+    x = (xl_pack)_mm512_min_ps((__m512)xl_splat(128),
+                               _mm512_max_ps((__m512)xl_splat(-128), (__m512)x)); // keeps a NaN
+#endif
     const xl_pack shifter = xl_splat(0x1.8p23F); // adding it leaves a whole number in the low bits
     const xl_pack shifted = x * (float)M_LOG2E + shifter;
     const xl_pack n = shifted - shifter;
@@ -226,9 +240,14 @@ XL_INLINE xl_pack xl_exp(xl_pack x) {
     static const float terms[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
     for (int i = 0; i < 6; i++)
         series = series * r + terms[i];
+
+#if XL_LANES == 16
+    return (xl_pack)_mm512_scalef_ps((__m512)series, (__m512)n);
+#else
     const xl_pack power = (xl_pack)(((xl_words)shifted + 127) << 23);
-    return xl_select(vanishes, xl_splat(0),
-                     xl_select(overflows, xl_splat(INFINITY), series * power));
+    return xl_select(x < xl_splat(-87), xl_splat(0),
+                     xl_select(x > xl_splat(88), xl_splat(INFINITY), series * power));
+#endif
 }
 
 XL_INLINE xl_pack xl_logarithm(xl_pack value) {

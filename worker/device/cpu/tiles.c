@@ -19,13 +19,14 @@ const xl_cpu_kernel_table *xl_cpu_kernels(void) {
     return &xl_baseline_kernels;
 }
 
-enum { TILE_ELEMENTS = 8192, SLAB_COLUMNS = 128 };
+enum { TILE_ELEMENTS = 8192 };
 
 // Tiles depend on the grid alone, so a kernel gives the same bits with any number of threads.
 static xl_tiling cut(xl_grid grid) {
     xl_tiling tiling = {grid.rows, grid.columns, 0, grid.columns};
     if (!grid.whole_rows)
-        tiling.tile_columns = xl_min(grid.columns, grid.slabs ? SLAB_COLUMNS : TILE_ELEMENTS);
+        tiling.tile_columns =
+            xl_min(grid.columns, grid.slabs ? XL_MAX_SLAB_COLUMNS : TILE_ELEMENTS);
     tiling.tile_rows = grid.slabs ? xl_divide_up(grid.rows, grid.slabs)
                                   : xl_divide_up(TILE_ELEMENTS, xl_max(tiling.tile_columns, 64));
     if (grid.heavy_rows)

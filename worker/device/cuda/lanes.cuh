@@ -79,6 +79,8 @@ XL_INLINE xl_span xl_span_at(int64_t first, int64_t end) {
     return {first, (int)xl_min(end - first, XL_LANES)};
 }
 
+enum { XL_SLAB_SPANS = 1 };
+
 // Every thread makes the same number of trips along the columns, so reductions may synchronise.
 #define XL_FOR_ROWS(row, begin, end) \
     for (int64_t row = (begin) + threadIdx.y; row < (end); row += blockDim.y)

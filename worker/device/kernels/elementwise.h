@@ -122,22 +122,34 @@ XL_KERNEL(epilogue) {
         }
 }
 
+// Row by row, since going down wide columns defeats a processor's caches.
 XL_KERNEL(epilogue_backward) {
-    XL_FOR_COLUMNS (span, tile) {
-        xl_pack sum = xl_splat(0);
-        XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
-            const int64_t offset = row * args->width;
+    enum { ROWS_AHEAD = 8 };
+    const int64_t bytes = tile.dtype == XL_F32 ? 4 : 2;
+    xl_pack sums[XL_SLAB_SPANS] = {xl_splat(0)};
+    XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
+        const int64_t offset = row * args->width;
+        if (args->x && row + ROWS_AHEAD < tile.row_end) // the forward pass left it long ago
+            xl_prefetch((const char *)args->x +
+                            (offset + ROWS_AHEAD * args->width + tile.column_begin) * bytes,
+                        (tile.column_end - tile.column_begin) * bytes);
+        unsigned index = 0;
+        XL_FOR_COLUMNS (span, tile) {
             xl_pack gradient = xl_load(tile.dtype, args->dy, offset, span);
             if (args->x) {
                 gradient = xl_gradient_behind(args->activation,
                                               xl_load(tile.dtype, args->x, offset, span), gradient);
                 xl_store(tile.dtype, args->dx, offset, span, gradient);
             }
-            sum = sum + gradient;
+            xl_pack *sum = &sums[index++ % XL_SLAB_SPANS];
+            *sum = *sum + gradient;
         }
-        if (args->sums)
-            xl_store_column_sum(args->sums, tile.slab * args->width, span, sum);
     }
+    unsigned index = 0;
+    XL_FOR_COLUMNS (span, tile)
+        if (args->sums)
+            xl_store_column_sum(args->sums, tile.slab * args->width, span,
+                                sums[index++ % XL_SLAB_SPANS]);
 }
 
 XL_KERNEL(column_sums) {

@@ -153,6 +153,20 @@ XL_INLINE void xl_prefetch_next(const xl_gather_inputs_args *args, const xl_gath
                 share * width);
 }
 
+// The start of the same plane, some samples on.
+XL_INLINE void xl_prefetch_plane(const xl_gather_inputs_args *args, const xl_gathered_line *at,
+                                 const xl_pass *pass) {
+    const xl_gather_shape *shape = &args->shape;
+    const int64_t width = args->source_dtype == XL_U8 ? 1 : sizeof(float);
+    const int64_t ahead = at->sample + 2;
+    if (ahead >= pass->rows)
+        return;
+    const int64_t sample = shape->samples[pass->index * shape->capacity + ahead];
+    xl_prefetch((const char *)args->source +
+                    (sample * shape->planes + at->plane) * shape->stored_plane * width,
+                xl_min(shape->stored_plane * width, 1024));
+}
+
 XL_KERNEL(gather_inputs) {
     const xl_gather_shape *shape = &args->shape;
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
@@ -163,6 +177,8 @@ XL_KERNEL(gather_inputs) {
                 xl_gather_colours(args, &at, tile.dtype, row, span);
             continue;
         }
+        if (!at.column_origins && tile.column_begin == 0)
+            xl_prefetch_plane(args, &at, tile.pass);
         const int64_t channel = xl_divide(at.plane, args->planes_per_channel);
         const int64_t planes = args->planes_per_channel.value;
         const int64_t line =

@@ -6,6 +6,7 @@
 //
 // A back end that compiles the bodies includes its "lanes" header first, which defines:
 //   xl_pack, xl_mask, XL_LANES
+//   XL_SLAB_SPANS             the most spans that one member has in a row of a slab's tile
 //   XL_FOR_ROWS(row, begin, end), XL_FOR_COLUMNS(span, tile), XL_FOR_LANES(lane, span)
 //   xl_load(dtype, base, offset, span)    elements offset + span.first on; zero past span.count
 //   xl_store(dtype, base, offset, span, pack)         dtype is F32, BF16, U16, or U8 for loads
@@ -30,6 +31,8 @@
 #include "core/dtype.h"
 #include "core/numbers.h"
 #include "worker/device/ticket.h"
+
+enum { XL_MAX_SLAB_COLUMNS = 128 }; // of a tile
 
 typedef struct {
     int64_t rows, columns;

@@ -18,7 +18,7 @@ typedef struct {
     float *total;
 } xl_accumulate_args;
 
-// Grid: whole rows of `row_length`, the last perhaps cut short by `count`.
+// Grid: whole rows of `row_length`, the last perhaps cut short by `count`. Both are multiples of 4.
 typedef struct {
     const float *values;
     float *sums; // one for each row
@@ -61,16 +61,19 @@ XL_KERNEL(accumulate) {
         }
 }
 
+// The quarters of a row go side by side, so that no addition waits for the one before.
 XL_KERNEL(sum_squares) {
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
         const int64_t offset = row * args->row_length;
-        tile.column_end = xl_min(args->row_length, args->count - offset);
-        xl_pack squares = xl_splat(0);
-        XL_FOR_COLUMNS (span, tile) {
-            const xl_pack value = xl_load(XL_F32, args->values, offset, span);
-            squares = squares + value * value;
-        }
-        const float sum = xl_row_sum(squares);
+        tile.column_end = xl_min(args->row_length, args->count - offset) / 4;
+        xl_pack squares[4] = {xl_splat(0)};
+        XL_FOR_COLUMNS (span, tile)
+            for (int i = 0; i < 4; i++) {
+                const xl_pack value =
+                    xl_load(XL_F32, args->values, offset + i * tile.column_end, span);
+                squares[i] = squares[i] + value * value;
+            }
+        const float sum = xl_row_sum(squares[0] + squares[1] + (squares[2] + squares[3]));
         if (xl_leads_row())
             args->sums[row] = sum;
     }

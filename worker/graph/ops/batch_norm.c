@@ -142,6 +142,12 @@ static xl_buffer *emit_gradient_totals(batch_norm_op *self, xl_lowering *lowerin
     return totals;
 }
 
+static bool tiles_input(const xl_pool_axis *axis) {
+    return axis->padding == 0 && axis->dilation == 1 &&
+           (int64_t)axis->stride.value == axis->extent &&
+           (int64_t)axis->output.value * axis->extent == (int64_t)axis->input.value;
+}
+
 static void backward(xl_op *op, xl_lowering *lowering) {
     batch_norm_op *self = (batch_norm_op *)op;
     xl_tensor *x = op->inputs[X];
@@ -168,10 +174,12 @@ static void backward(xl_op *op, xl_lowering *lowering) {
         xl_emit_start_sum(lowering, totals, XL_F32);
         xl_emit_finish_sums(lowering);
     }
+    const bool tiled = self->pool.winners && tiles_input(&self->pool.shape.down) &&
+                       tiles_input(&self->pool.shape.across);
     xl_batch_norm_backward_args *args =
         XL_EMIT(lowering, batch_norm_backward, x->dtype,
-                xl_matrix_grid(rows_of(self, x), self->group.channels), .group = self->group,
-                .relu = relu, .pool = self->pool.shape);
+                xl_matrix_grid(rows_of(self, tiled ? op->output : x), self->group.channels),
+                .group = self->group, .relu = relu, .pool = self->pool.shape, .tiled = tiled);
     xl_bind(lowering, &args->x, x->buffer);
     xl_bind(lowering, &args->dy, dy);
     xl_bind(lowering, &args->table, self->table);
