@@ -13,6 +13,7 @@
 #include "core/log.h"
 #include "core/secrets.h"
 #include "launcher/sweep/sweep.h"
+#include "worker/task/diverged.h"
 #include "worker/task/signals.h"
 #include "worker/task/train.h"
 
@@ -90,8 +91,7 @@ static xl_status train(xl_arena *arena, const sweep_round *self, int trial) {
 
 static xl_trial_state state_after(xl_status status) {
     if (status == XL_FAILED)
-        return strstr(xl_error_message(), "lower the learning rate") ? XL_TRIAL_DIVERGED
-                                                                     : XL_TRIAL_FAILED;
+        return strstr(xl_error_message(), XL_DIVERGED_ADVICE) ? XL_TRIAL_DIVERGED : XL_TRIAL_FAILED;
     if (status == XL_BAD_INPUT)
         return XL_TRIAL_REFUSED;
     return status == XL_STOPPED ? XL_TRIAL_STOPPED : XL_TRIAL_SOUND;

@@ -205,4 +205,4 @@ def test_empty_override(workspace):
 
 
 def test_unknown_command_before_a_config(workspace):
-    workspace.run("check", "config.yaml").failed("no command 'check'", "config config.yaml")
+    workspace.run("verify", "config.yaml").failed("no command 'verify'", "config config.yaml")

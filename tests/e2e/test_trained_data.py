@@ -96,3 +96,15 @@ def test_weights_from_another_run_keep_their_own_class_names(folder):
     assert lines_of(folder.run("predict", *base, image)) == expected
     second = folder.train(model).folder
     assert lines_of(folder.run("predict", second, "--checkpoint", weights, image)) == expected
+
+
+def test_standardised_images_refuse_transforms_that_would_clamp_them(workspace):
+    images = np.random.default_rng(0).integers(0, 256, (37, 3, 4, 4), np.uint8)
+    np.save(workspace.path / "train_x.npy", images)
+    dataset = "datamodule.train.dataset"
+    settings = f"{dataset}.standardize=[inputs]", "datamodule.val=null", "model.layers.0=Flatten"
+    workspace.train(*settings, f"{dataset}.transform=[{{_target_: RandomRotation, degrees: 9}}]")
+    jitter = "{_target_: RandomApply, transforms: [{_target_: ColorJitter, brightness: 0.1}]}"
+    workspace.launch(*settings, f"{dataset}.transform=[{jitter}]").failed(
+        "ColorJitter", "Normalize"
+    )

@@ -10,6 +10,7 @@
 #include "core/activity.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "worker/task/diverged.h"
 
 struct xl_saver {
     xl_device *device;
@@ -32,7 +33,7 @@ static xl_status write_file(const xl_save *save, xl_named_array *tensors) {
     for (int i = 0; i < save->entries.count; i++) {
         xl_array *array = &tensors[i].array;
         if (array->dtype == XL_F32 && !xl_all_finite(array->data, xl_elements(array->shape)))
-            return xl_fail(XL_FAILED, "%s is not finite after step %lld: lower the learning rate",
+            return xl_fail(XL_FAILED, "%s is not finite after step %lld: " XL_DIVERGED_ADVICE,
                            tensors[i].name, (long long)save->step);
         XL_TRY(xl_reorder(save->arena, tensors[i].name, save->entries.items[i].state.interleave,
                           false, array));

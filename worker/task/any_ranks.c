@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "worker/task/diverged.h"
+
 xl_status xl_check_any_ranks(const xl_trainer *trainer, const xl_loader *loader,
                              const xl_graph *graph) {
     if (trainer->reproducible != XL_REPRODUCIBLE_ANY_RANKS)
@@ -28,7 +30,7 @@ xl_status xl_fail_fixed_point(const xl_variables *variables, const xl_report *re
                               int64_t step) {
     return xl_fail(XL_FAILED,
                    "the gradient of %s is not finite, or too large for the fixed-point sums of "
-                   "trainer.reproducible=any_ranks, at step %" PRId64
-                   ": lower the learning rate, or normalise the inputs and targets",
+                   "trainer.reproducible=any_ranks, at step %" PRId64 ": " XL_DIVERGED_ADVICE
+                   ", or normalise the inputs and targets",
                    variables->all.items[report->faulty_variable - 1]->name, step);
 }

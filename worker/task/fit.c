@@ -10,6 +10,7 @@
 #include "worker/callbacks/events.h"
 #include "worker/checkpoint/checkpoint.h"
 #include "worker/task/any_ranks.h"
+#include "worker/task/diverged.h"
 #include "worker/task/evaluation.h"
 
 static json_t *save_loop(const void *self) {
@@ -37,7 +38,7 @@ static xl_status fail_not_finite(const xl_session *session, const xl_report *rep
         return xl_world_fail_together(xl_fail_fixed_point(session->variables, &first, step));
     return xl_world_fail_together(xl_fail(XL_FAILED,
                                           "the loss or its gradient is not finite at step %" PRId64
-                                          ": lower the learning rate, or normalise the inputs",
+                                          ": " XL_DIVERGED_ADVICE ", or normalise the inputs",
                                           step));
 }
 

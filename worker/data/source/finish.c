@@ -10,6 +10,7 @@
 #include "worker/data/arrangement.h"
 #include "worker/data/source/fitting.h"
 #include "worker/data/source/lazy.h"
+#include "worker/data/transforms/role.h"
 
 enum { ALWAYS_COPIED_BYTES = 256 << 20 };
 
@@ -182,11 +183,30 @@ static xl_status give_input(const finisher *self, const xl_decoder *input,
     return xl_read_lazily(arena, input, targets, samples);
 }
 
+// Most others take an image's values to be 0 to 1, and clamp them.
+static xl_status check_only_moves(xl_objects transforms) {
+    for (int i = 0; i < transforms.count; i++) {
+        const xl_transform_type *type = xl_type_of_transform(transforms.items[i]);
+        const xl_transform_role *role = xl_role_of(transforms.items[i]);
+        const xl_objects inner = xl_inner_transforms(transforms.items[i]);
+        XL_TRY(check_only_moves(inner));
+        if (!inner.count && !type->append && !role->geometric && !role->mix)
+            return xl_fail_option(
+                transforms.items[i], NULL,
+                "%s would get standardised values instead of an image's: leave the inputs out of "
+                "`standardize`, and end the transforms with Normalize",
+                type->component.name);
+    }
+    return XL_OK;
+}
+
 static xl_status finish_first_input(const finisher *self, xl_samples *samples) {
     xl_arena *arena = self->collector->arena;
     xl_decoder *input = NULL;
     xl_decoder *targets = NULL;
     XL_TRY(prepare_input(self, self->source->inputs.items, &input));
+    if (input->is_image && input->mean)
+        XL_TRY(check_only_moves(self->dataset->transform));
     if (self->collector->predicts)
         return give_input(self, input, NULL, samples);
     XL_TRY(prepare_targets(self, &targets));
