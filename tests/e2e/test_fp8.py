@@ -42,7 +42,7 @@ def update_error(actual, expected, start):
 
 @pytest.mark.parametrize(
     ("settings", "counts"),
-    [((MODEL,), "2 of 4"), (language_model(GPT2), "5 of 5"), (language_model(LLAMA), " of ")],
+    [((MODEL,), "2 of 4"), (language_model(GPT2), "5 of 5"), (language_model(LLAMA), "8 of 8")],
     ids=["layers", "GPT2", "Llama"],
 )
 def test_training_follows_bf16(training, settings, counts):

@@ -60,7 +60,7 @@ static void every_component_and_kernel_has_a_case(void **state) {
     for (int kernel = 0; kernel < XL_KERNEL_COUNT; kernel++) {
         // LBFGS, which has a case, runs its kernel outside the step.
         bool covered = covered_elsewhere[kernel] || kernel == XL_KERNEL_vector_sum;
-        // The fp8 group has these, and the CUDA convolutions the last.
+        // The two test_fp8.py run these, and the CUDA convolutions the last.
         covered |= strstr(kernels[kernel], "fp8") || kernel == XL_KERNEL_follow_marks ||
                    kernel == XL_KERNEL_resize_rows;
         for (int i = 0; i < op_case_count; i++)

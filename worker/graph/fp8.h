@@ -29,11 +29,11 @@ typedef struct {
 // Comes before the lowering's `sums` are reserved.
 xl_fp8_scales *xl_reserve_fp8_scales(xl_graph *graph, int layers);
 // Returns a matrix that each step's first pass casts from `values`, which are bf16.
-const xl_fp8_matrix *xl_add_fp8_weight(xl_fp8_scales *scales, int layer, xl_buffer *values,
+const xl_fp8_matrix *xl_add_fp8_weight(xl_fp8_scales *self, int layer, xl_buffer *values,
                                        int64_t rows, int64_t width);
 // The first begins each pass, and the second comes once the step's sums are known.
-void xl_emit_fp8_scales(const xl_fp8_scales *scales, xl_lowering *lowering);
-void xl_emit_fp8_levels(const xl_fp8_scales *scales, xl_lowering *lowering);
+void xl_emit_fp8_scales(const xl_fp8_scales *self, xl_lowering *lowering);
+void xl_emit_fp8_levels(const xl_fp8_scales *self, xl_lowering *lowering);
 
 // Gives the matrix scratch for the copies that are wanted.
 void xl_reserve_fp8_copies(xl_lowering *lowering, xl_fp8_matrix *matrix, bool plain,
