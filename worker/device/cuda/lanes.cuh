@@ -162,10 +162,12 @@ XL_INLINE xl_octets xl_to_fp8(xl_pack value, bool e5m2) {
     return {low | high << 16};
 }
 
-XL_INLINE void xl_prefetch(const void *, int64_t) {}
+XL_INLINE void xl_prefetch(const void *, int64_t) {
+}
 
 // A warp's loads are joined by the hardware.
-XL_INLINE bool xl_pick_nearby(xl_dtype, const void *, int64_t, const int32_t *, int32_t, xl_span, xl_pack *) {
+XL_INLINE bool xl_pick_nearby(xl_dtype, const void *, int64_t, const int32_t *, int32_t, xl_span,
+                              xl_pack *) {
     return false;
 }
 
