@@ -107,8 +107,9 @@ XL_INLINE xl_pack xl_splat(float value) {
     return value - (xl_pack){0};
 }
 
+// Of a sum GCC makes one blend, where an "or" becomes two dependent instructions.
 XL_INLINE xl_pack xl_select(xl_mask mask, xl_pack chosen, xl_pack otherwise) {
-    return (xl_pack)((mask & (xl_mask)chosen) | (~mask & (xl_mask)otherwise));
+    return (xl_pack)((mask & (xl_mask)chosen) + (~mask & (xl_mask)otherwise));
 }
 
 XL_INLINE xl_mask xl_is_nan(xl_pack value) {
