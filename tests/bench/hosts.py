@@ -26,7 +26,8 @@ HEADER = [
 NOTES = """\
 The last three columns come from rank 0's trace (`callbacks=Profiler`): the time with an all-reduce
 under way, the part of that in which calls of the step ran, and the part of the step that went to
-moving sums or waiting for them. The hosts' cores also do the work of the network."""
+moving sums or waiting for them. The hosts' cores also do the work of the network. `mlp` has most of
+its weights in its first layer, so it has one bucket, which nothing is left to overlap."""
 BF16_WIRE = "trainer.wire_precision=bf16"
 COMMUNICATION = {"all_reduce", "move_sums", "wait_for_ranks"}
 
