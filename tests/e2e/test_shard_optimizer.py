@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ENDLESS, Run, read_safetensors
+from harness import ENDLESS, Run, read_safetensors, wait_until
 from samples import layers, linear
 
 SHARDED = "trainer.shard_optimizer=true"
@@ -82,6 +82,8 @@ def test_each_rank_holds_only_its_share_of_the_state(workspace):
             *settings, *overrides, f"output_dir={run.folder}", ranks=ranks
         )
         run.wait_for_training()
+        # Rank 0 logs a step before the others have touched their state in its update.
+        wait_until(lambda: (run.folder / "metrics.jsonl").read_text().count("\n") > 1)
         files = [Path(f"/proc/{job.process_of_rank(rank)}/status") for rank in range(ranks)]
         sizes = [int(re.search(r"RssAnon:\s*(\d+) kB", file.read_text())[1]) for file in files]
         job.kill()

@@ -18,6 +18,7 @@ from .program import ProgramError, explaunch, option_defaults, train
 
 STEPS = 2
 RATE = 1e-3
+UPDATE_BOUND = 1e-2
 TEXT = "The best way to learn a language is to speak it with friends every day."
 GPT2 = "openai-community/gpt2"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -65,7 +66,7 @@ def assert_predicts(run, inputs, expected, work, device):
     assert error < 1e-3
 
 
-def assert_fine_tunes(config, model, loss, work, device):
+def fine_tuning_error(config, model, loss, work, device):
     """Compares the change of the weights, then loads ours into `model`."""
     ours = train(config, work / "run", *device).weights
     start = {name: value.detach().clone() for name, value in model.named_parameters()}
@@ -78,8 +79,8 @@ def assert_fine_tunes(config, model, loss, work, device):
     error = sum(float((ours[name] - theirs[name]).square().sum()) for name in start)
     change = sum(float((theirs[name] - start[name]).square().sum()) for name in start)
     print(f"relative error of the update: {(error / change) ** 0.5:.1e}", file=sys.stderr)
-    assert (error / change) ** 0.5 < 1e-2
     model.load_state_dict(ours, strict=True)
+    return (error / change) ** 0.5
 
 
 @pytest.mark.downloads
@@ -97,15 +98,25 @@ def test_published_language_model(name, tmp_path, device):
     flags = ["--prompt", tokenizer.decode(ids[0, :5]), "--max-new-tokens=16", "--temperature=0"]
     assert explaunch("generate", path, *flags, *device) == greedy + "\n"
 
-    assert_fine_tunes(config, model, lambda: model(ids, labels=ids).loss, tmp_path, device)
+    assert (
+        fine_tuning_error(config, model, lambda: model(ids, labels=ids).loss, tmp_path, device)
+        < UPDATE_BOUND
+    )
     assert_predicts(tmp_path / "run", ids, model(ids).logits, tmp_path, device)
 
 
 @pytest.mark.downloads
 def test_published_resnet(tmp_path, device):
+    """Where rounding flips one ReLU, even PyTorch's update is 2e-2 from fp64's: so a median."""
+    errors = [resnet_error(tmp_path / str(seed), seed, device) for seed in range(3)]
+    assert np.median(errors) < UPDATE_BOUND
+
+
+def resnet_error(tmp_path, seed, device):
+    tmp_path.mkdir()
     folder = download("timm/resnet18.a1_in1k")
     model = timm.create_model("resnet18", checkpoint_path=folder / "model.safetensors").eval()
-    images = torch.randn(2, 3, 96, 96, generator=torch.Generator().manual_seed(0))
+    images = torch.randn(2, 3, 96, 96, generator=torch.Generator().manual_seed(seed))
     labels = torch.tensor([3, 999])
     dataset = {"_target_": "TensorDataset"}
     for role, values in ("inputs", images), ("targets", labels):
@@ -115,8 +126,11 @@ def test_published_resnet(tmp_path, device):
     config = fine_tuning("Classification", dataset, network, folder)
     assert_predicts(saved(config, tmp_path), images, model(images), tmp_path, device)
     model.train()
-    assert_fine_tunes(config, model, lambda: cross_entropy(model(images), labels), tmp_path, device)
+    error = fine_tuning_error(
+        config, model, lambda: cross_entropy(model(images), labels), tmp_path, device
+    )
     assert_predicts(tmp_path / "run", images, model.eval()(images), tmp_path, device)
+    return error
 
 
 def tiny_llama(**options):

@@ -56,7 +56,7 @@ XL_INLINE int32_t xl_trace(const xl_moves *moves, const uint32_t *words, int axi
 
 XL_KERNEL(trace_moves) {
     XL_FOR_ROWS (row, tile.row_begin, tile.row_end) {
-        uint32_t words[2][XL_MAX_MOVES]; // of each axis
+        uint32_t words[2][XL_MAX_MOVES] = {{0}}; // of each axis
         for (int index = 0; index < args->moves.count; index++) {
             const xl_draw draw = {
                 tile.pass->seed, (uint32_t)(XL_STREAM_MOVES + args->moves.earlier + index),
