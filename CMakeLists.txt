@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(explaunch VERSION 0.1.0 LANGUAGES C)
+project(explaunch VERSION 0.2.0 LANGUAGES C)
 
 option(EXPLAUNCH_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(EXPLAUNCH_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")

@@ -244,9 +244,27 @@ static xl_status prepare_copy(xl_reducer *reducer, int64_t count) {
     return XL_OK;
 }
 
+// Open MPI's own gather may take a second copy of nearly all the data, which sharding set out to
+// save.
+static xl_status pass_round(char *data, int part, xl_dtype dtype) {
+    const int rank = xl_world()->rank;
+    const int ranks = xl_world()->size;
+    const size_t bytes = part * xl_dtype_bytes(dtype);
+    for (int turn = 0; turn < ranks - 1; turn++) {
+        const int sent = (rank + ranks - turn) % ranks;
+        XL_MPI_WAIT(MPI_Sendrecv(data + sent * bytes, part, type_of(dtype), (rank + 1) % ranks, 0,
+                                 data + (sent + ranks - 1) % ranks * bytes, part, type_of(dtype),
+                                 (rank + ranks - 1) % ranks, 0, xl_world_communicator(),
+                                 MPI_STATUS_IGNORE));
+    }
+    return XL_OK;
+}
+
 static xl_status gather(xl_reducer *reducer, void *data, int64_t count, xl_dtype dtype) {
     const int64_t part = count / xl_world()->size;
     XL_TRY(prepare_copy(reducer, part));
+    if (part * xl_dtype_bytes(dtype) >= CHUNK_BYTES)
+        return pass_round(data, (int)part, dtype);
     XL_MPI_WAIT(MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, data, (int)part, type_of(dtype),
                               xl_world_communicator()));
     return XL_OK;

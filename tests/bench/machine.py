@@ -28,6 +28,10 @@ class Layout:
         return ["mpirun", "--allow-run-as-root", "-np", str(self.ranks), *mpirun_options, *command]
 
 
+def processor_has(word: str) -> bool:
+    return word in Path("/proc/cpuinfo").read_text().split()
+
+
 def count_cores() -> int:
     """Physical cores that this process may use."""
     siblings = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .contenders import FEWEST_STEPS, PROGRAM, Contender, Trial, measure, run_explaunch, time_peer
-from .machine import count_cores, describe_hardware, describe_versions, layouts
+from .machine import count_cores, describe_hardware, describe_versions, layouts, processor_has
 from .process import CommandError
 from .report import print_rows, speed_text
 from .turns import Peer, Timer, explaunch_timer, median_speeds
@@ -113,10 +113,6 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
         except OSError as error:
             parser.error(f"--openblas: {error}")
     return arguments
-
-
-def processor_has(word: str) -> bool:
-    return word in Path("/proc/cpuinfo").read_text().split()
 
 
 def has_gpu() -> bool:

@@ -96,3 +96,9 @@ def test_each_rank_holds_only_its_share_of_the_state(workspace):
 def test_lbfgs_is_refused(workspace):
     workspace.launch("optimizer=LBFGS", SHARDED, ranks=2).failed("trainer.shard_optimizer", "LBFGS")
     assert not workspace.run_folders()
+
+
+def test_large_shares_are_gathered_whole(training):
+    settings = layers(linear(900), linear(900)), ADAMW
+    sharded, plain = (training.train(*settings, *more, ranks=3) for more in ([SHARDED], []))
+    assert sharded.files()["model.safetensors"] == plain.files()["model.safetensors"]
