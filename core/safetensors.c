@@ -6,14 +6,17 @@
 #include <xxhash.h>
 
 #include "core/activity.h"
+#include "core/direct_output.h"
 #include "core/json.h"
 #include "core/numbers.h"
 
 static const char seal_name[] = "checksum";
 static const char seal_kind[] = "xxh3_64";
-enum { PART_BYTES = 4 << 20 }; // after each, a slow disk is known to be alive
+enum { PART_BYTES = 256 << 10 }; // which stay in cache from their hash to their copy
 
 typedef struct {
+    xl_arena *arena;
+    const char *path;
     const char *header;
     XL_LIST(const xl_array *) arrays;
     XXH3_state_t *hash; // NULL for no seal
@@ -32,27 +35,33 @@ static json_t *describe(const xl_array *array, size_t offset) {
                      (json_int_t)offset + (json_int_t)xl_array_bytes(array));
 }
 
-// Either of `file` and `hash` may be NULL.
-static void pour(const void *data, size_t bytes, FILE *file, XXH3_state_t *hash) {
-    for (size_t done = 0; done < bytes && !(file && ferror(file)); done += PART_BYTES) {
+// Either of `output` and `hash` may be NULL.
+static bool pour(const void *data, size_t bytes, xl_direct_output *output, XXH3_state_t *hash) {
+    for (size_t done = 0; done < bytes; done += PART_BYTES) {
         const size_t part = xl_min(PART_BYTES, (int64_t)(bytes - done));
         if (hash)
             XXH3_64bits_update(hash, (const char *)data + done, part);
-        if (file)
-            fwrite((const char *)data + done, 1, part, file);
+        if (output && !xl_write_direct(output, (const char *)data + done, part))
+            return false;
         xl_note_progress();
     }
+    return true;
 }
 
 static xl_status write_layout(FILE *file, const void *contents) {
     const layout *plan = contents;
+    xl_direct_output output;
+    XL_TRY(xl_open_direct_output(plan->arena, fileno(file), &output));
     const uint64_t length = htole64(strlen(plan->header));
-    pour(&length, sizeof length, file, plan->hash);
-    pour(plan->header, strlen(plan->header), file, plan->hash);
-    for (int i = 0; i < plan->arrays.count; i++)
-        pour(plan->arrays.items[i]->data, xl_array_bytes(plan->arrays.items[i]), file, plan->hash);
+    bool written = pour(&length, sizeof length, &output, plan->hash) &&
+                   pour(plan->header, strlen(plan->header), &output, plan->hash);
+    for (int i = 0; i < plan->arrays.count && written; i++)
+        written = pour(plan->arrays.items[i]->data, xl_array_bytes(plan->arrays.items[i]), &output,
+                       plan->hash);
     const uint64_t seal = plan->hash ? htole64(XXH3_64bits_digest(plan->hash)) : 0;
-    pour(&seal, plan->hash ? sizeof seal : 0, file, NULL);
+    if (!written || !pour(&seal, plan->hash ? sizeof seal : 0, &output, NULL) ||
+        !xl_flush_direct(&output))
+        return xl_fail_errno(XL_FAILED, "cannot write %s", plan->path);
     return XL_OK;
 }
 
@@ -68,7 +77,7 @@ xl_status xl_write_safetensors(const char *path, const xl_safetensors *file) {
     json_t *metadata = json_pack("{ss}", "format", "pt");
     json_object_update(metadata, file->metadata);
     json_t *header = xl_own_json(arena, json_pack("{so}", "__metadata__", metadata));
-    layout plan = {.hash = file->sealed ? start_hash() : NULL};
+    layout plan = {arena, path, .hash = file->sealed ? start_hash() : NULL};
     size_t offset = 0;
     // Wider types go first, which keeps every tensor aligned.
     for (size_t width = 8; width > 0; width /= 2)
