@@ -75,7 +75,7 @@ def measure(layers: int, arguments: argparse.Namespace, folder: Path) -> str:
     saving = [f"trainer.checkpoint_every_n_steps={period}"]
     saving.append(f"trainer.max_steps={period * arguments.saves + period // 2}")
     lost = seconds_lost(step_ends([*command, *saving], folder / "saving"), period)
-    resumed = step_ends([*command, "trainer.max_steps=13"], folder / "trial")[-1] - trial[0]
+    resumed = step_ends([*command, "trainer.max_steps=13"], folder / "trial")[-1]
     peer_save, peer_load = pytorch_seconds(layers, folder / "peer.pt", arguments.device)
     typical = statistics.median(lost)
     return (
@@ -94,7 +94,7 @@ def main(words: list[str]) -> None:
     arguments = parser.parse_args(words)
     print(
         f"| Parameters | MiB | Seconds lost to a save | To the first | Share of {INTERVAL} s "
-        "| `torch.save` | Seconds that resuming adds | `torch.load` |\n" + "|--:" * 8 + "|"
+        "| `torch.save` | Command to first resumed step | `torch.load` |\n" + "|--:" * 8 + "|"
     )
     for layers in arguments.layers:
         with tempfile.TemporaryDirectory() as folder:

@@ -63,6 +63,18 @@ static xl_status run_for(xl_updater *updater, xl_step *step, double seconds, dou
     return XL_OK;
 }
 
+// Other users of the machine's memory only ever slow it down, so the best spell counts.
+static xl_status run_spells(xl_updater *updater, xl_step *step, double seconds, double *best) {
+    enum { SPELLS = 10 };
+    *best = INFINITY;
+    for (int i = 0; i < SPELLS; i++) {
+        double each = 0;
+        XL_TRY(run_for(updater, step, seconds / SPELLS, &each));
+        *best = fmin(*best, each);
+    }
+    return XL_OK;
+}
+
 static double bytes_moved(const xl_variables *variables) {
     double bytes = 3 * (double)variables->values->bytes; // the gradient, and the weights both ways
     for (int i = 0; i < variables->heap->state.count; i++)
@@ -90,7 +102,7 @@ static xl_status time_update(xl_arena *arena, char **arguments) {
     const double seconds = strtod(arguments[SECONDS], NULL);
     double each = 0;
     XL_TRY(run_for(updater, step, seconds / 4, &each));
-    XL_TRY(run_for(updater, step, seconds, &each));
+    XL_TRY(run_spells(updater, step, seconds, &each));
     printf("%.0f %.0f %g\n", (double)xl_count_parameters(graph->variables),
            bytes_moved(graph->variables), each);
     return XL_OK;

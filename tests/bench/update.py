@@ -15,6 +15,7 @@ from .process import observe
 from .report import table
 
 WIDTH = 2048
+SPELLS = 10  # of each timing, whose best counts, as in time_update.c
 OPTIMIZERS: dict[str, dict[str, Any]] = {
     "AdamW": {"_target_": "AdamW"},
     "AdamW, two groups": {"_target_": "AdamW", "params": [{"ndim": 1, "weight_decay": 0}]},
@@ -44,12 +45,15 @@ def time_each(work: Callable[[], object], arguments: argparse.Namespace) -> floa
     device = torch.get_device_module(arguments.device)
     work()
     device.synchronize()
-    start, count = time.perf_counter(), 0
-    while time.perf_counter() - start < arguments.seconds:
-        work()
-        count += 1
-    device.synchronize()
-    return (time.perf_counter() - start) / count
+    spells = []
+    for _ in range(SPELLS):
+        start, count = time.perf_counter(), 0
+        while time.perf_counter() - start < arguments.seconds / SPELLS:
+            work()
+            count += 1
+        device.synchronize()
+        spells.append((time.perf_counter() - start) / count)
+    return min(spells)
 
 
 def measure_bandwidth(arguments: argparse.Namespace) -> float:

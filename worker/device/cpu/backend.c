@@ -73,7 +73,13 @@ static xl_status allocate(xl_device *device, xl_memory_kind kind, size_t bytes,
 }
 
 static xl_status copy(xl_device *device, void *destination, const void *source, size_t bytes) {
-    memcpy(destination, source, bytes);
+    enum {
+        PART_BYTES = 2 << 20
+    }; // training waits for a checkpoint's copy, so all threads share it
+#pragma omp parallel for schedule(static) if (bytes > PART_BYTES)
+    for (size_t done = 0; done < bytes; done += PART_BYTES)
+        memcpy((char *)destination + done, (const char *)source + done,
+               xl_min(PART_BYTES, (int64_t)(bytes - done)));
     return XL_OK;
 }
 
