@@ -18,8 +18,8 @@ LLAMA = (
 
 
 @pytest.fixture
-def training(training):
-    if "trainer.accelerator=cuda" in training.device_overrides:
+def training(training, device):
+    if device == "cuda":
         result = training.launch(MODEL, FP8, "output_dir=probe", "trainer.max_steps=1")
         if result.status:
             result.failed("needs compute capability 8.9", "trainer.precision=bf16")
