@@ -38,20 +38,24 @@ typedef struct {
     XL_LIST(curve *) curves;
 } reader;
 
+static curve *curve_named(reader *self, const char *name) {
+    const json_t *known = json_object_get(self->indices, name);
+    const json_int_t index = known ? json_integer_value(known) : self->curves.count;
+    if (!self->curves.items || index == self->curves.count) {
+        json_object_set_new(self->indices, name, json_integer(index));
+        XL_PUSH(self->arena, self->curves,
+                xl_duplicate(self->arena, &(curve){.stride = 1}, sizeof(curve)));
+    }
+    return self->curves.items[index];
+}
+
 static void add_row(reader *self, json_t *row) {
+    const double step = json_number_value(json_object_get(row, "step"));
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach (row, name, value) {
-        if (!strchr(name, '/') || !json_is_real(value))
-            continue;
-        if (!json_object_get(self->indices, name)) {
-            json_object_set_new(self->indices, name, json_integer(self->curves.count));
-            XL_PUSH(self->arena, self->curves,
-                    xl_duplicate(self->arena, &(curve){.stride = 1}, sizeof(curve)));
-        }
-        add_point(self->curves.items[json_integer_value(json_object_get(self->indices, name))],
-                  json_number_value(json_object_get(row, "step")), json_real_value(value));
-    }
+    json_object_foreach (row, name, value)
+        if (strchr(name, '/') && json_is_real(value))
+            add_point(curve_named(self, name), step, json_real_value(value));
 }
 
 xl_status xl_read_curves(const xl_reported_run *run, json_t *curves) {
@@ -73,6 +77,6 @@ xl_status xl_read_curves(const xl_reported_run *run, json_t *curves) {
     const char *name = NULL;
     json_t *index = NULL;
     json_object_foreach (self.indices, name, index)
-        json_object_set_new(curves, name, points_of(self.curves.items[json_integer_value(index)]));
+        json_object_set_new(curves, name, points_of(curve_named(&self, name)));
     return XL_OK;
 }

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Self, TypeVar
 
 from .contenders import Trial, count_steps, time_explaunch
-from .machine import Layout, processor_has
+from .machine import Layout
 from .process import CommandError
 
 Key = TypeVar("Key", bound=Hashable)
@@ -31,9 +31,17 @@ class Peer:
         settings = [f"MASTER_PORT={free_port()}"]
         settings += [f"OMP_NUM_THREADS={layout.threads}"] if layout.threads else []
         settings += [f"LD_PRELOAD={preload}"] if preload else []
-        if preload and processor_has("avx512f"):  # an older OpenBLAS takes Zen 5 for a Haswell
-            settings.append("OPENBLAS_CORETYPE=SkylakeX")
-        server = ["env", *settings, sys.executable, "-m", f"{__package__}.peer_server", *options]
+        # A site may hold OpenBLAS to an older processor's kernels, which would slow the peer.
+        unset = ["-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"] if preload else []
+        server = [
+            "env",
+            *unset,
+            *settings,
+            sys.executable,
+            "-m",
+            f"{__package__}.peer_server",
+            *options,
+        ]
         self.command = layout.launch(server, "--bind-to", "core")
         self.process = subprocess.Popen(
             self.command,

@@ -3,6 +3,7 @@
 import functools
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -72,6 +73,8 @@ def troubles(tmp_path_factory):
 
 
 def pytest_sessionstart(session):
+    # In a background job SIGINT is ignored, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not PROGRAM.exists():
         pytest.exit(f"{PROGRAM} is missing: run ci/build, or set EXPLAUNCH", returncode=2)
 
