@@ -47,7 +47,7 @@ void xl_write_requests(xl_run *run, xl_ticket *ticket) {
             now - self->last_save >= run->session->experiment->trainer->checkpoint_every_n_seconds;
     }
     ticket->requests[XL_REQUEST_SAVE] = save;
-    ticket->requests[XL_REQUEST_STOP] = self->stop_reason != NULL;
+    ticket->requests[XL_REQUEST_STOP] = self->stop_reason ? 1.0F : 0.0F;
 }
 
 void xl_read_requests(xl_requests *self, const xl_graph *graph, const xl_report *report) {
