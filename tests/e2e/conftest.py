@@ -72,6 +72,20 @@ def troubles(tmp_path_factory):
     return f"plugins=[{build_library('troubles', tmp_path_factory.mktemp('troubles'))}]"
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized(reason): skips if the program has a sanitizer")
+
+
+@functools.cache
+def has_sanitizer():
+    return bool(re.search(rb"__[at]san_init", PROGRAM.read_bytes()))
+
+
+def pytest_runtest_setup(item):
+    if (marker := item.get_closest_marker("unsanitized")) and has_sanitizer():
+        pytest.skip(f"under a sanitizer, {marker.args[0]}")
+
+
 def pytest_sessionstart(session):
     # In a background job SIGINT is ignored, and the programs under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)

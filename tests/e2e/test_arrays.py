@@ -126,6 +126,7 @@ def test_cifar_is_read_from_its_binary_version(workspace, name, classes):
     workspace.launch(*model, *cifar).failed(test, "cut short")
 
 
+@pytest.mark.unsanitized("the address space cannot be limited")
 def test_an_array_too_large_to_convert_is_read_sample_by_sample(workspace):
     """As fp32 the file, which is mostly a hole, would take 4 GiB."""
     shape = (1 << 14, 1 << 16)

@@ -171,10 +171,8 @@ def test_model_too_large_for_the_device(training, ranks):
     result.failed("model", "memory", "smaller model")
 
 
+@pytest.mark.unsanitized("the address space cannot be limited")
 def test_memory_limit_is_respected(workspace):
-    if b"libasan" in PROGRAM.read_bytes():
-        pytest.skip("AddressSanitizer cannot start with a limit on the address space")
-
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
 
