@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(explaunch VERSION 0.2.0 LANGUAGES C)
+project(explaunch VERSION 0.3.0 LANGUAGES C)
 
 option(EXPLAUNCH_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(EXPLAUNCH_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
@@ -23,12 +23,18 @@ find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
+# Debian's plain name is a link that installing another MPI may take over.
+set(mpirun ${MPIEXEC_EXECUTABLE})
+if(EXISTS ${mpirun}.openmpi)
+  string(APPEND mpirun .openmpi)
+endif()
+
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(settings SYSTEM INTERFACE ${DNNL_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR}
                            ${CSV_INCLUDE_DIR})
 target_compile_definitions(settings INTERFACE _GNU_SOURCE XL_VERSION="${PROJECT_VERSION}"
-                           XL_MPIRUN="${MPIEXEC_EXECUTABLE}")
+                           XL_MPIRUN="${mpirun}")
 # Functions that fill a descriptor's slot often ignore a parameter, rows leave fields zeroed, and
 # snprintf is used to cut long text short.
 target_compile_options(settings INTERFACE $<$<COMPILE_LANGUAGE:C>:
