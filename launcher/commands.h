@@ -12,6 +12,20 @@ typedef struct {
     bool may_be_requeued;   // trains one run, so a batch job keeps its config
 } xl_invocation;
 
+typedef struct {
+    const char *name;
+    const char *arguments;
+    const char *summary;
+    xl_status (*run)(const xl_invocation *invocation);
+    const xl_component *flags; // may be NULL
+    bool trains;               // and so has something to save when it is told to stop
+} xl_command;
+
+// All that have a name, and then a zeroed row.
+extern const xl_command xl_commands[];
+// NULL if there is none of that name.
+const xl_command *xl_find_command(const char *name);
+
 xl_status xl_command_train(const xl_invocation *invocation);
 xl_status xl_command_check(const xl_invocation *invocation);
 xl_status xl_command_config(const xl_invocation *invocation);
@@ -22,6 +36,9 @@ xl_status xl_command_help(const xl_invocation *invocation);
 xl_status xl_command_eval(const xl_invocation *invocation);
 xl_status xl_command_predict(const xl_invocation *invocation);
 xl_status xl_command_generate(const xl_invocation *invocation);
+
+// With `command` NULL, lists the commands and components.
+void xl_print_command_help(xl_arena *arena, const xl_command *command);
 
 extern const xl_component xl_check_flags, xl_eval_flags, xl_predict_flags, xl_generate_flags,
     xl_report_flags;

@@ -10,31 +10,13 @@
 #include "worker/builtins.h"
 #include "worker/task/signals.h"
 
-static xl_status print_version(const xl_invocation *invocation) {
-    xl_log("explaunch %s", XL_VERSION);
-    return XL_OK;
+static bool is_help_flag(const char *argument) {
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
-
-static const struct {
-    const char *name;
-    xl_status (*run)(const xl_invocation *invocation);
-    bool has_topic; // in `explaunch help`
-} commands[] = {{"config", xl_command_config, true},
-                {"check", xl_command_check, true},
-                {"space", xl_command_space},
-                {"sweep", xl_command_sweep, true},
-                {"eval", xl_command_eval, true},
-                {"predict", xl_command_predict, true},
-                {"generate", xl_command_generate, true},
-                {"report", xl_command_report, true},
-                {"help", xl_command_help},
-                {"--help", xl_command_help},
-                {"-h", xl_command_help},
-                {"--version", print_version}};
 
 static bool asks_for_help(char *const *argument) {
     for (; *argument; argument++) {
-        if (strcmp(*argument, "--help") == 0 || strcmp(*argument, "-h") == 0)
+        if (is_help_flag(*argument))
             return true;
         if (**argument == '-' && !strchr(*argument, '=') && argument[1])
             argument++; // a flag's value is the user's text
@@ -42,35 +24,31 @@ static bool asks_for_help(char *const *argument) {
     return false;
 }
 
-// With `topic` NULL, the list of commands.
-static xl_status print_help(const xl_invocation *invocation, const char *topic) {
-    xl_invocation help = *invocation;
-    help.arguments = (char *const[]){(char *)topic, NULL};
-    return xl_command_help(&help);
-}
-
 static xl_status dispatch(xl_invocation *invocation) {
     const char *first = invocation->arguments[0];
-    const bool helps = first && asks_for_help(invocation->arguments + 1);
-    for (int i = 0; first && i < XL_COUNT_OF(commands); i++)
-        if (strcmp(first, commands[i].name) == 0) {
-            if (helps)
-                return print_help(invocation, commands[i].has_topic ? first : NULL);
-            invocation->arguments++;
-            return commands[i].run(invocation);
-        }
-    if (first && first[0] == '-')
+    if (!first)
+        return xl_command_train(invocation);
+    if (strcmp(first, "--version") == 0) {
+        xl_log("explaunch %s", XL_VERSION);
+        return XL_OK;
+    }
+    const xl_command *command = xl_find_command(is_help_flag(first) ? "help" : first);
+    if (!command && first[0] == '-')
         return xl_world_fail_together(xl_fail(
             XL_BAD_INPUT, "there is no option %s; `explaunch help` shows the commands", first));
-    return helps ? print_help(invocation, NULL) : xl_command_train(invocation);
+    if (asks_for_help(invocation->arguments + 1)) {
+        xl_print_command_help(invocation->arena, command);
+        return XL_OK;
+    }
+    if (!command)
+        return xl_command_train(invocation);
+    invocation->arguments++;
+    return command->run(invocation);
 }
 
-// Any other command has nothing to save.
 static bool trains(const char *first) {
-    for (int i = 0; i < XL_COUNT_OF(commands); i++)
-        if (strcmp(first, commands[i].name) == 0)
-            return strcmp(first, "sweep") == 0;
-    return true;
+    const xl_command *command = xl_find_command(first);
+    return command ? command->trains : first[0] != '-';
 }
 
 static xl_status run(xl_invocation *invocation) {
