@@ -15,8 +15,6 @@ typedef struct {
 const xl_world_info *xl_world(void);
 bool xl_started_by_launcher(void);
 const char *xl_mpi_version(xl_arena *arena);
-// Whether the user or the site told Open MPI how to bind ranks. Callable before xl_world_start.
-bool xl_launcher_binding_was_chosen(void);
 
 xl_status xl_world_start(void);
 // Collective.

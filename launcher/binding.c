@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "collectives/launch_policy.h"
 #include "collectives/world.h"
 #include "core/quota.h"
 #include "launcher/placement.h"
@@ -18,14 +19,35 @@ static bool openmp_binds(void) {
     return omp_get_proc_bind() != omp_proc_bind_false;
 }
 
+// Carries the processors that mpirun gave across the restart, in case they prove to be chosen.
+static const char launch_cpus[] = "EXPLAUNCH_LAUNCH_CPUS";
+enum { MASK_WORDS = sizeof(cpu_set_t) / sizeof(unsigned long) };
+
+static void note_launch_cpus(const cpu_set_t *cpus) {
+    hwloc_bitmap_t bitmap = hwloc_bitmap_alloc();
+    char *text = NULL;
+    if (bitmap && hwloc_bitmap_from_ulongs(bitmap, MASK_WORDS, (const unsigned long *)cpus) == 0 &&
+        hwloc_bitmap_list_asprintf(&text, bitmap) > 0)
+        setenv(launch_cpus, text, 1);
+    free(text);
+    hwloc_bitmap_free(bitmap);
+}
+
+static void recall_chosen_cpus(xl_arena *arena, cpu_set_t *cpus) {
+    const char *text = getenv(launch_cpus);
+    hwloc_bitmap_t bitmap = xl_new_bitmap(arena);
+    if (text && xl_binding_proved_chosen() && hwloc_bitmap_list_sscanf(bitmap, text) == 0)
+        hwloc_bitmap_to_ulongs(bitmap, MASK_WORDS, (unsigned long *)cpus);
+}
+
 void xl_release_default_binding(char *const *argv) {
     cpu_set_t own;
     cpu_set_t parent;
-    if (!getenv("OMPI_MCA_orte_bound_at_launch") || openmp_binds() ||
-        sched_getaffinity(0, sizeof own, &own) != 0 ||
+    if (openmp_binds() || sched_getaffinity(0, sizeof own, &own) != 0 ||
         sched_getaffinity(getppid(), sizeof parent, &parent) != 0 || CPU_EQUAL(&own, &parent) ||
-        xl_launcher_binding_was_chosen() || sched_setaffinity(0, sizeof parent, &parent) != 0)
+        !xl_binding_may_be_default() || sched_setaffinity(0, sizeof parent, &parent) != 0)
         return;
+    note_launch_cpus(&own);
     // OpenMP counted the processors when it was loaded, and makes threads beyond that count sleep
     // between kernels instead of spinning. Starting again has it count anew.
     if (sched_getaffinity(0, sizeof own, &own) == 0 && CPU_EQUAL(&own, &parent)) {
@@ -111,22 +133,23 @@ static xl_status place_and_bind(xl_arena *arena, const rank_report *reports,
     return XL_OK;
 }
 
-static rank_report report_rank(const xl_gpus *gpus) {
+static rank_report report_rank(xl_arena *arena, const xl_gpus *gpus) {
     rank_report mine = {.gpus = *gpus};
     if (sched_getaffinity(0, sizeof mine.allowed, &mine.allowed) != 0)
         memset(&mine.allowed, 0xff, sizeof mine.allowed);
+    recall_chosen_cpus(arena, &mine.allowed);
     return mine;
 }
 
 xl_status xl_bind_rank(xl_arena *arena, const xl_gpus *gpus, xl_device_settings *settings) {
-    const rank_report mine = report_rank(gpus);
+    const rank_report mine = report_rank(arena, gpus);
     void *reports = NULL;
     XL_TRY(xl_host_gather(arena, &mine, sizeof mine, &reports));
     return xl_world_agree(place_and_bind(arena, reports, settings));
 }
 
 xl_status xl_count_cores(xl_arena *arena, int *cores) {
-    const rank_report mine = report_rank(&(xl_gpus){0});
+    const rank_report mine = report_rank(arena, &(xl_gpus){0});
     hwloc_topology_t topology = NULL;
     XL_TRY(load_topology(arena, &topology));
     xl_rank_view view = {0};
