@@ -1,5 +1,4 @@
-# Regression from a CSV file with numbers, text and gaps. The rents are made up. From the project's
-# root:
+# Regression from a CSV file with numbers, text and gaps. The rents are made up.
 #   explaunch configs/table.yaml
 #   explaunch predict runs/table/latest examples/rents/rents.csv
 task: Regression
@@ -8,7 +7,7 @@ datamodule:
   train:
     dataset:
       _target_: CSVDataset
-      path: examples/rents/rents.csv
+      path: ${here:../examples/rents/rents.csv}
       target: rent
       exclude: id
       fill_missing: median

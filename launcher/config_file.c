@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,6 +42,21 @@ static int count_values(const xl_node *node) {
     return count;
 }
 
+// Replaces each ${here:PATH} at once, since a requeued job no longer knows a value's file.
+static void anchor_paths(xl_arena *arena, xl_node *node) {
+    for (int i = 0; i < node->children.count; i++)
+        anchor_paths(arena, node->children.items[i]);
+    static const char opening[] = "${here:";
+    if (node->kind != XL_SCALAR || strncmp(node->text, opening, strlen(opening)) != 0)
+        return;
+    const char *path = node->text + strlen(opening);
+    const int length = (int)strcspn(path, "{}");
+    if (strcmp(path + length, "}") != 0)
+        return;
+    const char *folder = xl_real_path(arena, dirname(xl_format(arena, "%s", node->origin.source)));
+    node->text = xl_real_path(arena, xl_format(arena, "%s/%.*s", folder, length, path));
+}
+
 static xl_status parse(xl_arena *arena, xl_arena *scratch, const char *path, xl_config_file *file) {
     xl_bytes text;
     XL_TRY(xl_read_file(scratch, path, XL_MAX_CONFIG_BYTES, &text));
@@ -60,6 +76,7 @@ xl_status xl_read_config_file(xl_arena *arena, const char *path, int *budget,
         return xl_fail_at(file->content->origin, "",
                           "the config's files are past the limit of %d values together",
                           XL_MAX_CONFIG_NODES);
+    anchor_paths(arena, file->content);
     file->defaults = xl_node_child(file->content, "defaults");
     xl_node_remove(file->content, "defaults");
     return XL_OK;

@@ -108,6 +108,9 @@ static xl_status evaluate(resolver *self, const place *at, const char *content,
                           const xl_node **result) {
     if (strncmp(content, "oc.env:", 7) == 0)
         return read_environment(self, at, content + 7, result);
+    if (strncmp(content, "here:", 5) == 0)
+        return xl_fail_at(at->node->origin, at->path,
+                          "${%s} must be a whole value in a file, and hold no reference", content);
     if (content[strcspn(content, ":$")] == ':')
         return xl_fail_at(at->node->origin, at->path,
                           "${%s} calls a resolver, and the only one is oc.env", content);

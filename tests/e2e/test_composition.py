@@ -148,3 +148,12 @@ def test_logging_level_leaves_the_log_file_and_the_run_alone(grouped):
     shown = grouped.launch("logging=debug").succeeded().stdout
     assert "debug: optimizer comes from optimizer/plain.yaml:1" in shown
     assert "already finished" in shown
+
+
+def test_here_starts_a_path_at_the_file_that_holds_it(grouped):
+    write(grouped, "weights/kept", "path: ${here:../kept.safetensors}\n")
+    (grouped.path / "kept.safetensors").touch()
+    assert resolve(grouped, "weights=kept", "--composed")["weights"]["path"] == str(
+        grouped.path / "kept.safetensors"
+    )
+    grouped.run("config", "config.yaml", "weights=${here:a}").failed("a whole value in a file")
