@@ -3,6 +3,7 @@
 #include "core/describe.h"
 #include "core/log.h"
 #include "core/yaml_io.h"
+#include "launcher/config_keys.h"
 #include "launcher/share_config.h"
 
 enum { MAX_BRANCHES = 2000 };
@@ -20,21 +21,30 @@ static xl_status print_composed(const xl_invocation *invocation) {
     return print_yaml(xl_own_json(invocation->arena, xl_node_json(config)));
 }
 
+static xl_status print_keys(const xl_invocation *invocation) {
+    xl_node *config = NULL;
+    XL_TRY(xl_compose_command(invocation, &(xl_point){0}, &config));
+    xl_log_config_keys(invocation->arena, config);
+    return XL_OK;
+}
+
 xl_status xl_command_config(const xl_invocation *invocation) {
     xl_arena *arena = invocation->arena;
     XL_LIST(char *) kept = {0};
-    bool composed = false;
+    xl_status (*print_unchecked)(const xl_invocation *) = NULL;
     for (char *const *argument = invocation->arguments; *argument; argument++)
         if (strcmp(*argument, "--composed") == 0)
-            composed = true;
+            print_unchecked = print_composed;
+        else if (strcmp(*argument, "--keys") == 0)
+            print_unchecked = print_keys;
         else
             XL_PUSH(arena, kept, *argument);
     XL_PUSH(arena, kept, NULL);
     xl_invocation plain = *invocation;
     plain.arguments = kept.items;
     const bool prints = xl_world()->rank == 0;
-    if (composed)
-        return xl_world_agree(prints ? print_composed(&plain) : XL_OK);
+    if (print_unchecked)
+        return xl_world_agree(prints ? print_unchecked(&plain) : XL_OK);
     const xl_experiment *experiment = NULL;
     XL_TRY(xl_share_experiment(&plain, &experiment));
     json_t *config = xl_own_json(arena, xl_describe(&experiment->object));
