@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(explaunch VERSION 0.3.0 LANGUAGES C)
+project(explaunch VERSION 0.3.0 LANGUAGES C
+        DESCRIPTION "Distributed training of neural networks from a YAML file")
 
 option(EXPLAUNCH_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(EXPLAUNCH_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
-include(CTest)
+option(BUILD_TESTING "Build the tests, which need cmocka" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -14,8 +15,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 jansson>=2.13 hwloc>=2.1 libdeflate
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 jansson>=2.13 libdeflate
                   libxxhash>=0.8 libpcre2-8 libutf8proc libjpeg spng libexif libarchive minizip)
+# On its own, or the system's copy would be linked in place of one that comes with the MPI.
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 # oneDNN's own CMake package demands OpenCL on Debian.
 find_path(DNNL_INCLUDE_DIR dnnl.h REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
@@ -42,7 +45,7 @@ target_compile_options(settings INTERFACE $<$<COMPILE_LANGUAGE:C>:
   -Wno-unused-parameter $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
   -Wno-missing-field-initializers -fno-math-errno -fno-strict-aliasing
   $<$<BOOL:${EXPLAUNCH_WARNINGS_AS_ERRORS}>:-Werror>>)
-target_link_libraries(settings INTERFACE PkgConfig::LIBRARIES m)
+target_link_libraries(settings INTERFACE PkgConfig::LIBRARIES PkgConfig::HWLOC m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c collectives/*.c worker/*.c launcher/*.c)
 list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/(winograd_)?kernels.c$|/curl.c$|/main.c$")
@@ -80,6 +83,8 @@ include(cmake/cuda.cmake)
 include(cmake/loggers.cmake)
 include(cmake/plugin_header.cmake)
 include(cmake/install.cmake)
+include(cmake/package.cmake)
 if(BUILD_TESTING)
+  enable_testing()
   add_subdirectory(tests)
 endif()
