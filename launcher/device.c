@@ -1,13 +1,11 @@
 // Chooses the kind of device, starts the workers if nobody has, and opens this rank's device.
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "collectives/watchdog.h"
 #include "collectives/world.h"
 #include "launcher/binding.h"
-#include "launcher/commands.h"
-#include "worker/task/signals.h"
+#include "launcher/workers.h"
 
 static xl_status choose_backend(xl_arena *arena, const xl_trainer *trainer,
                                 const xl_backend **backend, xl_gpus *gpus) {
@@ -40,37 +38,6 @@ static xl_status check_same_backend(xl_arena *arena, const xl_trainer *trainer,
     return XL_OK;
 }
 
-// Becomes mpirun, so that signals and the exit status need no relaying.
-static xl_status start_workers(const xl_invocation *invocation, int64_t workers) {
-    xl_arena *arena = invocation->arena;
-    char *program = realpath("/proc/self/exe", NULL);
-    if (!program)
-        return xl_fail_errno(XL_FAILED, "cannot find this program's own file");
-    xl_arena_defer(arena, free, program);
-    // The workers place themselves, and --host keeps them here inside a batch allocation.
-    const char *const prefix[] = {XL_MPIRUN,
-                                  "--quiet",
-                                  "--allow-run-as-root",
-                                  "--oversubscribe",
-                                  "--bind-to",
-                                  "none",
-                                  "--host",
-                                  "localhost",
-                                  "-np",
-                                  xl_format(arena, "%d", (int)workers),
-                                  program};
-    XL_LIST(const char *) command = {0};
-    for (int i = 0; i < XL_COUNT_OF(prefix); i++)
-        XL_PUSH(arena, command, prefix[i]);
-    for (char *const *argument = invocation->argv + 1; *argument; argument++)
-        XL_PUSH(arena, command, *argument);
-    XL_PUSH(arena, command, NULL);
-    if (xl_stop_signal()) // the workers would not hear of it
-        return xl_fail(XL_STOPPED, "Stopped before the workers started: got %s", xl_stop_signal());
-    execvp(XL_MPIRUN, (char *const *)command.items);
-    return xl_fail_errno(XL_FAILED, "cannot start %d workers with %s", (int)workers, XL_MPIRUN);
-}
-
 static void close_results(void *results) {
     fclose(results);
 }
@@ -91,13 +58,15 @@ xl_status xl_open_device(const xl_invocation *invocation, const xl_trainer *trai
     xl_arena *arena = invocation->arena;
     const xl_backend *backend = NULL;
     xl_gpus gpus = {0};
-    if (uses_all_ranks)
+    const bool launched = xl_started_by_launcher();
+    if (uses_all_ranks && launched)
         XL_TRY(xl_start_watchdog(arena, trainer->timeout));
     XL_TRY(xl_world_agree(choose_backend(arena, trainer, &backend, &gpus)));
     XL_TRY(check_same_backend(arena, trainer, backend));
     const int64_t workers = trainer->devices == XL_UNSET ? gpus.count : trainer->devices;
-    if (uses_all_ranks && !xl_started_by_launcher() && workers > 1)
-        return start_workers(invocation, workers);
+    if (uses_all_ranks && !launched) // a process that only waits for workers needs no watchdog
+        XL_TRY(workers > 1 ? xl_start_workers(invocation, workers, !results)
+                           : xl_start_watchdog(arena, trainer->timeout));
     if (results)
         XL_TRY(xl_world_agree(set_results_apart(arena, results)));
 

@@ -79,6 +79,24 @@ def test_mpirun_that_kills_its_ranks_leaves_a_checkpoint(training, number):
     stopped(training.launch(*LONG, "trainer.max_time=0.001"), f"Continuing at step {newest} ")
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["process", "group"])
+def test_own_workers_save_and_stop(workspace, number, send):
+    job, run = workspace.start_training(*LONG, "trainer.devices=2"), Run(workspace.path / "out")
+    run.wait_for_training()
+    send(job.process.pid, number)
+    stopped(job.wait(), number.name, "the same command")
+    assert status(run) == "stopped" and saved_steps(run)[-1] >= run.rows[-1]["step"]
+
+
+def test_own_workers_end_with_a_killed_command(workspace):
+    job = workspace.start_training(*LONG, "trainer.devices=2")
+    Run(workspace.path / "out").wait_for_training()
+    job.process.kill()
+    wait_until(lambda: not job.processes())
+    stopped(workspace.launch(*LONG, "trainer.max_time=0.001"))
+
+
 def test_max_time_always_leaves_room_for_progress(training):
     run = Run(training.path / "out")
     command = *STATEFUL, "output_dir=out", "trainer.max_time=0.001"
