@@ -17,6 +17,11 @@ static xl_status check_is_config(xl_arena *arena, const char *path) {
                        "%s is a run folder: name its config, %s/config.yaml, or use its result "
                        "with `explaunch eval %s`",
                        path, path, path);
+    if (xl_file_exists(xl_format(arena, "%s/sweep.json", path)))
+        return xl_fail(XL_BAD_INPUT,
+                       "%s is a sweep's folder: the sweep's own command continues it, and its "
+                       "best.yaml trains the best trial anew",
+                       path);
     return XL_OK;
 }
 

@@ -1,4 +1,7 @@
 // From RUN, a run folder or a config, to the settings and weights that it stands for.
+#include <libgen.h>
+
+#include "collectives/bulk.h"
 #include "collectives/world.h"
 #include "launcher/run_command.h"
 #include "worker/run/branch.h"
@@ -32,12 +35,9 @@ static xl_status configure(const xl_invocation *invocation, const char *config, 
 }
 
 // Collective, so that all ranks take the same branch.
-static xl_status exists_for_rank_0(xl_arena *arena, const char *path, bool *exists) {
+static xl_status exists_for_rank_0(const char *path, bool *exists) {
     *exists = xl_world()->rank == 0 && xl_file_exists(path);
-    xl_bytes answer = {(const uint8_t *)exists, sizeof *exists};
-    XL_TRY(xl_world_broadcast(arena, &answer));
-    *exists = answer.data[0];
-    return XL_OK;
+    return xl_broadcast_bytes(exists, sizeof *exists);
 }
 
 static xl_status identify(const xl_experiment *experiment, xl_device *device, json_t **identity) {
@@ -50,27 +50,53 @@ static xl_status identify(const xl_experiment *experiment, xl_device *device, js
     return xl_find_branch(&session, *identity, &(xl_checkpoint){0});
 }
 
+// The trial that a sweep's best.yaml was written from; empty for any other config.
+static const char *trial_of(xl_arena *arena, const xl_experiment *experiment) {
+    const char *config = xl_real_path(arena, experiment->object.node->origin.source);
+    const char *sweep = dirname(xl_format(arena, "%s", config));
+    xl_run_folder trial = {arena, sweep};
+    return xl_has_suffix(config, "/best.yaml") && xl_enter_best_trial(&trial) == XL_OK &&
+                   trial.path != sweep
+               ? trial.path
+               : "";
+}
+
+// `path` is rank 0's, and may be empty. Takes its run if that has the identity.
+static xl_status try_run(const char *path, json_t *identity, xl_run_folder *folder,
+                         const char **changes) {
+    XL_TRY(xl_world_broadcast_text(folder->arena, &path));
+    xl_run_folder run = {.arena = folder->arena, .path = path};
+    if (!*path)
+        return XL_OK;
+    XL_TRY(xl_world_agree(xl_read_run_status(&run)));
+    const char *differences = xl_identity_changes(folder->arena, run.identity, identity);
+    if (!*differences)
+        *folder = run;
+    if (changes)
+        *changes = differences;
+    return XL_OK;
+}
+
 // Sets the folder's path if the experiment has a run, finished or not, or else `changes` if its
 // output_dir or `latest` holds another. That takes reading its data.
 static xl_status find_run(const xl_experiment *experiment, xl_device *device, xl_run_folder *folder,
                           const char **changes) {
     xl_arena *arena = folder->arena;
-    const char *home = experiment->output_dir;
+    const bool leads = xl_world()->rank == 0;
+    const char *home = experiment->output_dir ?: xl_folder_of_runs(arena, experiment);
+    const char *trial = leads ? trial_of(arena, experiment) : "";
     bool exists = false;
-    XL_TRY(exists_for_rank_0(arena, home ? home : xl_folder_of_runs(arena, experiment), &exists));
+    XL_TRY(exists_for_rank_0(*trial ? trial : home, &exists));
     if (!exists)
         return XL_OK;
     json_t *identity = NULL;
     XL_TRY(identify(experiment, device, &identity));
-    const char *path = xl_world()->rank == 0 ? xl_nearest_run(arena, experiment, identity) : "";
-    XL_TRY(xl_world_broadcast_text(arena, &path));
-    xl_run_folder nearest = {.arena = arena, .path = path};
-    if (!*nearest.path)
-        return XL_OK;
-    XL_TRY(xl_world_agree(xl_read_run_status(&nearest)));
-    *changes = xl_identity_changes(arena, nearest.identity, identity);
-    if (!**changes)
-        *folder = nearest;
+    XL_TRY(try_run(leads ? xl_nearest_run(arena, experiment, identity) : "", identity, folder,
+                   changes));
+    if (!folder->finished)
+        XL_TRY(try_run(trial, identity, folder, NULL));
+    if (folder->path)
+        *changes = "";
     return XL_OK;
 }
 
@@ -158,7 +184,7 @@ xl_status xl_open_trained_model(const xl_invocation *invocation, const xl_run_co
     *model = (xl_trained_model){0};
     xl_run_folder folder = {.arena = arena};
     bool is_folder = false;
-    XL_TRY(exists_for_rank_0(arena, xl_format(arena, "%s/.", command->run), &is_folder));
+    XL_TRY(exists_for_rank_0(xl_format(arena, "%s/.", command->run), &is_folder));
     if (is_folder) {
         folder.path = xl_real_path(arena, command->run); // `latest` may move on at any moment
         XL_TRY(xl_world_agree(xl_read_named_run(&folder)));
@@ -180,7 +206,7 @@ xl_status xl_find_folder(const xl_invocation *invocation, const char *run, xl_te
     xl_arena *arena = invocation->arena;
     bool is_folder = false;
     *folder = run;
-    XL_TRY(exists_for_rank_0(arena, xl_format(arena, "%s/.", run), &is_folder));
+    XL_TRY(exists_for_rank_0(xl_format(arena, "%s/.", run), &is_folder));
     if (is_folder && overrides.count > 0)
         return xl_world_fail_together(xl_fail(
             XL_BAD_INPUT, "%s is no file, and an override needs a config instead of the folder %s",

@@ -124,6 +124,23 @@ def test_grid_trials_are_ordinary_runs_and_the_best_config_trains(workspace):
     assert best.files() == before
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_folder_and_best_config_stand_for_the_best_trial(workspace, ranks):
+    workspace.train("output_dir=null", "seed=5")  # an unrelated `latest`
+    best = trial_run(workspace, sweep(workspace, *GRID)["best"]).folder
+    for name in "sweep", "sweep/best.yaml":
+        figures = workspace.run("eval", name, ranks=ranks).succeeded().json
+        assert figures["weights"] == str(best / "model.safetensors")
+    workspace.run("eval", "sweep/best.yaml", "seed=9").failed("has no run")
+    assert f"from {best}/" in workspace.launch("resume=sweep", "trainer.max_epochs=3").stdout
+    workspace.run("sweep/").failed("is a sweep's folder")
+
+
+def test_unfinished_sweep_stands_for_no_trial(workspace):
+    assert start(workspace, *GRID, "trainer.max_time=0.001").wait().status == 75
+    workspace.run("eval", "sweep").failed("no best trial", "sweep/trial-000")
+
+
 def test_mode_is_inferred_or_given(workspace):
     for folder, mode, choose in ("a", "auto", max), ("b", "min", min):
         settings = f"sweep={{monitor: val/accuracy, mode: {mode}}}"

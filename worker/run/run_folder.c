@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/activity.h"
 #include "core/log.h"
 #include "worker/loggers/ledger.h"
 #include "worker/run/identity.h"
@@ -54,10 +55,15 @@ xl_status xl_lock_folder(const xl_run_folder *folder) {
     if (file < 0)
         return xl_fail_errno(XL_BAD_INPUT, "cannot write to %s", folder->path);
     xl_arena_defer(folder->arena, close_lock, xl_duplicate(folder->arena, &file, sizeof file));
-    if (flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return xl_fail(XL_BAD_INPUT,
-                       "another job is running in %s: wait for it, or set resume=false",
-                       folder->path);
+    enum { TRIES = 30, PAUSE_MICROSECONDS = 100000 }; // ranks outlive their mpirun by up to 2 s
+    for (int tries = 1; flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {
+        if (tries == TRIES)
+            return xl_fail(XL_BAD_INPUT,
+                           "another job is running in %s: wait for it, or set resume=false",
+                           folder->path);
+        xl_note_progress();
+        usleep(PAUSE_MICROSECONDS);
+    }
     return XL_OK;
 }
 
@@ -191,13 +197,33 @@ static xl_run_folder usual_folder(xl_arena *arena, const xl_experiment *experime
     return folder;
 }
 
-xl_status xl_read_named_run(xl_run_folder *folder) {
-    if (!xl_file_exists(xl_run_file(folder, "run.json")))
+xl_status xl_enter_best_trial(xl_run_folder *folder) {
+    const char *path = xl_run_file(folder, "sweep.json");
+    if (!xl_file_exists(path) || xl_file_exists(xl_run_file(folder, "run.json")))
+        return XL_OK;
+    const json_t *record = xl_own_json(folder->arena, json_load_file(path, 0, NULL));
+    const json_t *best = json_object_get(record, "best");
+    const json_t *trial =
+        json_array_get(json_object_get(record, "trials"), (size_t)json_integer_value(best));
+    const char *name = json_string_value(json_object_get(trial, "folder"));
+    if (!json_is_integer(best) || !name)
         return xl_fail(XL_BAD_INPUT,
-                       "%s is not a run folder: name one such as runs/NAME/latest, or a config "
-                       "whose `weights` is the model",
-                       folder->path);
-    return xl_read_run_status(folder);
+                       "%s names no best trial: finish the sweep, or name a trial's folder, such "
+                       "as %s",
+                       path, xl_run_file(folder, "trial-000"));
+    folder->path = xl_run_file(folder, name);
+    return XL_OK;
+}
+
+xl_status xl_read_named_run(xl_run_folder *folder) {
+    XL_TRY(xl_enter_best_trial(folder));
+    if (xl_file_exists(xl_run_file(folder, "run.json")))
+        return xl_read_run_status(folder);
+    const char *latest = xl_run_file(folder, "latest");
+    return xl_fail(XL_BAD_INPUT,
+                   "%s is not a run folder: name one such as %s, or a config whose `weights` is "
+                   "the model",
+                   folder->path, xl_file_exists(latest) ? latest : "runs/NAME/latest");
 }
 
 static bool is_finished_twin(const xl_run_folder *usual, const char *path) {

@@ -26,8 +26,10 @@ const char *xl_folder_of_runs(xl_arena *arena, const xl_experiment *experiment);
 const char *xl_nearest_run(xl_arena *arena, const xl_experiment *experiment, json_t *identity);
 // Fills the rest from the folder's run.json. No run is finished without its weights.
 xl_status xl_read_run_status(xl_run_folder *folder);
-// The same for a path that the user gave, which may be no run folder.
+// The same for a path that the user gave, which may be a sweep's folder, or no run folder.
 xl_status xl_read_named_run(xl_run_folder *folder);
+// If the path is a sweep's folder, changes it to that of the best trial.
+xl_status xl_enter_best_trial(xl_run_folder *folder);
 
 // Never gives a folder that holds another experiment, or that another job is using. `source` is the
 // folder that the run branches from, or NULL.
