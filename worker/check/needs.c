@@ -27,15 +27,6 @@ enum {
     NCCL_BYTES = 500 << 20
 };
 
-static double checkpoint_bytes(const xl_variables *variables) {
-    double bytes = (double)variables->values->bytes;
-    for (int i = 0; i < variables->heap->state.count; i++) {
-        const xl_state *state = variables->heap->state.items[i];
-        bytes += (double)xl_elements(state->shape) * (double)xl_dtype_bytes(state->dtype);
-    }
-    return bytes;
-}
-
 static double held_state_bytes(const xl_heap *heap) {
     double bytes = 0;
     for (int i = 0; i < heap->state.count; i++)
@@ -96,7 +87,7 @@ static void log_estimate(const xl_session *session, estimate bytes) {
     if (gpu)
         xl_log("The last two are allowances, and have not been measured on a GPU");
     xl_log("Rank 0 takes %s MiB more host memory to save a checkpoint while it trains",
-           mebibytes(checkpoint_bytes(variables) + reordered_bytes(variables)).text);
+           mebibytes(xl_checkpoint_bytes(variables) + reordered_bytes(variables)).text);
     if (!gpu && session->experiment->trainer->accelerator == XL_ANY_ACCELERATOR)
         xl_log("This host has no GPU. To plan for one, add trainer.accelerator=cuda");
 }
@@ -183,7 +174,7 @@ static xl_status check_disk(xl_arena *arena, const xl_experiment *experiment, co
     if (!session)
         return XL_OK;
     const xl_variables *variables = session->variables;
-    const double checkpoint = checkpoint_bytes(variables);
+    const double checkpoint = xl_checkpoint_bytes(variables);
     const double needed =
         (double)checkpoints_at_once(session) * checkpoint + (double)variables->values->bytes;
     double saved = 0;

@@ -81,9 +81,5 @@ double xl_expected_save_seconds(const xl_run *run) {
     if (xl_longest_save(run->saver) > 0)
         return xl_longest_save(run->saver);
     const double slow_disk_bytes_per_second = 100e6;
-    const xl_variables *variables = run->session->variables;
-    double bytes = (double)variables->values->bytes;
-    for (int i = 0; i < variables->heap->state.count; i++)
-        bytes += (double)xl_elements(variables->heap->state.items[i]->shape) * sizeof(float);
-    return bytes / slow_disk_bytes_per_second;
+    return xl_checkpoint_bytes(run->session->variables) / slow_disk_bytes_per_second;
 }

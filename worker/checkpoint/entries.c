@@ -31,6 +31,15 @@ xl_entries xl_checkpoint_entries(xl_arena *arena, const xl_variables *variables)
     return entries;
 }
 
+double xl_checkpoint_bytes(const xl_variables *variables) {
+    double bytes = (double)variables->values->bytes;
+    for (int i = 0; i < variables->heap->state.count; i++) {
+        const xl_state *state = variables->heap->state.items[i];
+        bytes += (double)xl_elements(state->shape) * (double)xl_dtype_bytes(state->dtype);
+    }
+    return bytes;
+}
+
 static xl_status match(xl_arena *arena, xl_entries entries, xl_named_arrays saved, const char *path,
                        const void **data) {
     json_t *indices = xl_own_json(arena, json_object());

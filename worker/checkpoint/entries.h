@@ -13,6 +13,7 @@ typedef XL_LIST(xl_entry) xl_entries;
 xl_entries xl_model_entries(xl_arena *arena, const xl_variables *variables);
 // The model under "model/", and all other state.
 xl_entries xl_checkpoint_entries(xl_arena *arena, const xl_variables *variables);
+double xl_checkpoint_bytes(const xl_variables *variables);
 
 // The whole tensor's type and shape, without data.
 static inline xl_array xl_entry_array(const xl_entry *entry) {
