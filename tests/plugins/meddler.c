@@ -94,6 +94,28 @@ static const xl_callback_type meddler_type = {
     .restore = restore,
 };
 
+static const xl_callback_type stopper_type = {
+    .component = {&xl_callback_kind, "Stopper", .help = "A Meddler that may end the run",
+                  .size = sizeof(meddler), .options = options},
+    .changes_result = true,
+    .batch = batch,
+    .epoch = epoch,
+};
+
+static const xl_option traced_options[] = {XL_INITIALISER_OPTIONS, {0}};
+
+static xl_status fill(const void *self, xl_fresh_tensor *tensor) {
+    (void)self;
+    printf("fill %s\n", tensor->name);
+    return XL_OK;
+}
+
+static const xl_initialiser_type traced_type = {
+    .component = {&xl_initialiser_kind, "Traced", .help = "Leaves zeros, and says so",
+                  .size = sizeof(xl_initialiser), .options = traced_options},
+    .fill = fill,
+};
+
 static double skewed_rate(const void *self, double base_rate, int64_t done, int64_t length) {
     (void)self;
     (void)length;
@@ -107,4 +129,5 @@ static const xl_scheduler_type skewed_type = {
     .rate = skewed_rate,
 };
 
-XL_PLUGIN(&meddler_type.component, &skewed_type.component);
+XL_PLUGIN(&meddler_type.component, &stopper_type.component, &traced_type.component,
+          &skewed_type.component);

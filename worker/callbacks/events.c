@@ -47,6 +47,26 @@ bool xl_callbacks_follow_validation(const xl_session *session) {
     return false;
 }
 
+static bool heeds_stop(size_t handler) {
+    return handler == HANDLER(epoch) || handler == HANDLER(validation);
+}
+
+// Either mistake of a plugin's would go unnoticed.
+static xl_status check_stop(xl_labelled callback, size_t handler) {
+    const char *name = callback.object->component->name;
+    if (!heeds_stop(handler))
+        return xl_fail_option(callback.object, NULL,
+                              "%s sets `stop` where it cannot end the run: set it in `epoch` or "
+                              "`validation`",
+                              name);
+    if (!xl_callback_type_of(callback)->changes_result)
+        return xl_fail_option(callback.object, NULL,
+                              "%s ends the run, which would then pass for the result of other "
+                              "settings: give its descriptor `.changes_result = true`",
+                              name);
+    return XL_OK;
+}
+
 static xl_status announce(xl_run *run, size_t handler, xl_event *event) {
     const xl_labelled_objects callbacks = run->session->experiment->callbacks;
     for (int i = 0; i < callbacks.count; i++) {
@@ -57,7 +77,10 @@ static xl_status announce(xl_run *run, size_t handler, xl_event *event) {
         event->label = callbacks.items[i].label;
         event->folder = run->folder ? run->folder->path : NULL;
         event->run = run;
+        const bool stopped = event->stop;
         XL_TRY(handle(callbacks.items[i].object, event));
+        if (event->stop && !stopped)
+            XL_TRY(check_stop(callbacks.items[i], handler));
     }
     return XL_OK;
 }
@@ -79,7 +102,7 @@ static xl_status announce_together(xl_run *run, size_t handler, json_t *figures)
         return XL_OK;
     xl_event event = {run->step, .figures = figures};
     XL_TRY(xl_world_agree(announce(run, handler, &event)));
-    if (handler != HANDLER(epoch) && handler != HANDLER(validation))
+    if (!heeds_stop(handler))
         return XL_OK;
     xl_arena *arena = xl_arena_new();
     void *stops = NULL;

@@ -1,7 +1,8 @@
 // ModelCheckpoint: keeps the weights of the best validations, as best/LABEL/step-N.safetensors.
 //
 // Each file holds its own score, and the folder is read again at every start. So whenever a launch
-// is killed, the ranking matches the files.
+// is killed, the ranking matches the files. A resume goes back to a checkpoint, so the best up to
+// the newest one stay too, and those from beyond it no longer count.
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,12 +25,15 @@ typedef struct {
     bool save_last, save_weights_only, verbose;
 
     xl_monitor watched;
-    const char *shelf, *relative_shelf;
+    const char *shelf, *relative_shelf, *checkpoints;
     const char *link; // NULL unless this is the config's first ModelCheckpoint
     ranking kept;     // changes only while the saver is idle, and on its thread
 } model_checkpoint;
 
 extern const xl_callback_type xl_model_checkpoint;
+
+// Such files stay until the run ends, since they may be all that is left of an earlier launch.
+static const char superseded[] = ".superseded";
 
 static const xl_option options[] = {
     XL_MONITOR_OPTIONS(model_checkpoint),
@@ -54,6 +58,12 @@ static int best_first(const void *first, const void *second) {
     return (a->step > b->step) - (a->step < b->step);
 }
 
+static int64_t newest_checkpoint(xl_arena *arena, const model_checkpoint *self) {
+    xl_steps steps;
+    return xl_list_shelf(arena, self->checkpoints, &steps) == XL_OK && steps.count ? steps.items[0]
+                                                                                   : 0;
+}
+
 // Points the link at the best file, and only then removes those that have dropped out.
 static void tidy(xl_arena *arena, model_checkpoint *self) {
     if (self->kept.count == 0)
@@ -62,8 +72,20 @@ static void tidy(xl_arena *arena, model_checkpoint *self) {
     const char *best = xl_shelf_path(arena, self->relative_shelf, self->kept.items[0].step);
     if (self->link && !xl_replace_link(self->link, best))
         xl_warn("cannot make the link %s: give the run's %s as --checkpoint", self->link, best);
-    for (; self->save_top_k > 0 && self->kept.count > self->save_top_k; self->kept.count--)
-        unlink(xl_shelf_path(arena, self->shelf, self->kept.items[self->kept.count - 1].step));
+    if (self->save_top_k < 0)
+        return;
+    const int64_t saved_step = newest_checkpoint(arena, self);
+    const int count = self->kept.count;
+    self->kept.count = 0;
+    for (int i = 0, saved = 0; i < count; i++) {
+        const kept_file file = self->kept.items[i];
+        const bool is_saved = file.step <= saved_step;
+        if (i < self->save_top_k || (is_saved && saved < self->save_top_k))
+            self->kept.items[self->kept.count++] = file;
+        else
+            unlink(xl_shelf_path(arena, self->shelf, file.step));
+        saved += is_saved;
+    }
 }
 
 // NaN if the file is damaged, or was scored by another metric. Such a file is left alone.
@@ -93,6 +115,7 @@ static xl_status start(void *callback, xl_event *event) {
         return XL_OK;
     self->relative_shelf = xl_format(arena, "best/%s", event->label);
     self->shelf = xl_run_file(run->folder, self->relative_shelf);
+    self->checkpoints = run->shelf;
     self->link = is_first(self, run->session->experiment->callbacks)
                      ? xl_run_file(run->folder, XL_BEST_WEIGHTS)
                      : NULL;
@@ -102,14 +125,18 @@ static xl_status start(void *callback, xl_event *event) {
     XL_TRY(xl_list_shelf(arena, self->shelf, &steps));
     for (int i = 0; i < steps.count; i++) {
         const kept_file file = {steps.items[i], read_cost(self, steps.items[i])};
-        if (!isnan(file.cost))
+        if (isnan(file.cost))
+            continue;
+        if (file.step > event->step)
+            XL_TRY(xl_set_aside(arena, self->shelf, file.step, superseded));
+        else
             XL_PUSH(arena, self->kept, file);
     }
     tidy(arena, self);
     return XL_OK;
 }
 
-// A step that is taken again after a resume replaces its own file.
+// The checkpoint's own step may be validated again after a resume, and then replaces its file.
 static bool admit(xl_arena *arena, model_checkpoint *self, kept_file candidate) {
     int better = 0;
     for (int i = 0; i < self->kept.count; i++) {
@@ -147,13 +174,15 @@ static xl_status validation(void *callback, xl_event *event) {
 }
 
 static xl_status end(void *callback, xl_event *event) {
-    const model_checkpoint *self = callback;
-    if (self->kept.count > 0) {
-        const kept_file best = self->kept.items[0];
-        xl_log("The best %s is %.5g: %s", self->monitor, self->watched.sign * best.cost,
-               xl_shelf_path(event->run->session->arena, self->shelf, best.step));
-    }
-    return XL_OK;
+    model_checkpoint *self = callback;
+    xl_arena *arena = event->run->session->arena;
+    if (self->kept.count == 0)
+        return XL_OK;
+    tidy(arena, self);
+    const kept_file best = self->kept.items[0];
+    xl_log("The best %s is %.5g: %s", self->monitor, self->watched.sign * best.cost,
+           xl_shelf_path(arena, self->shelf, best.step));
+    return xl_clear_aside(arena, self->shelf, superseded);
 }
 
 const xl_callback_type xl_model_checkpoint = {

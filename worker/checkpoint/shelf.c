@@ -42,15 +42,26 @@ xl_status xl_list_shelf(xl_arena *arena, const char *shelf, xl_steps *steps) {
     return list_with_suffix(arena, shelf, "", steps);
 }
 
+xl_status xl_set_aside(xl_arena *arena, const char *shelf, int64_t step, const char *suffix) {
+    const char *path = xl_shelf_path(arena, shelf, step);
+    if (rename(path, xl_format(arena, "%s%s", path, suffix)) != 0)
+        return xl_fail_errno(XL_BAD_INPUT, "cannot set %s aside", path);
+    return XL_OK;
+}
+
+xl_status xl_clear_aside(xl_arena *arena, const char *shelf, const char *suffix) {
+    xl_steps steps;
+    XL_TRY(list_with_suffix(arena, shelf, suffix, &steps));
+    for (int i = 0; i < steps.count; i++)
+        unlink(xl_format(arena, "%s%s", xl_shelf_path(arena, shelf, steps.items[i]), suffix));
+    return XL_OK;
+}
+
 xl_status xl_prepare_shelf(xl_arena *arena, const char *shelf) {
     XL_TRY(xl_make_folders(shelf));
     if (access(xl_format(arena, "%s/.", shelf), W_OK) != 0)
         return xl_fail_errno(XL_BAD_INPUT, "cannot write to %s", shelf);
-    xl_steps unfinished;
-    XL_TRY(list_with_suffix(arena, shelf, ".partial", &unfinished));
-    for (int i = 0; i < unfinished.count; i++)
-        unlink(xl_format(arena, "%s.partial", xl_shelf_path(arena, shelf, unfinished.items[i])));
-    return XL_OK;
+    return xl_clear_aside(arena, shelf, ".partial");
 }
 
 void xl_prune_shelf(xl_arena *arena, const char *shelf, int64_t count) {
@@ -74,11 +85,8 @@ xl_status xl_open_newest_checkpoint(xl_arena *arena, const char *shelf, bool own
             xl_warn("skipping a damaged checkpoint: %s", xl_error_message());
             continue;
         }
-        for (int later = 0; later < i && owned && status == XL_OK; later++) {
-            const char *bad = xl_shelf_path(arena, shelf, steps.items[later]);
-            if (rename(bad, xl_format(arena, "%s.damaged", bad)) != 0)
-                return xl_fail_errno(XL_BAD_INPUT, "cannot set %s aside", bad);
-        }
+        for (int later = 0; later < i && owned && status == XL_OK; later++)
+            XL_TRY(xl_set_aside(arena, shelf, steps.items[later], ".damaged"));
         return status;
     }
     if (steps.count == 0)

@@ -10,6 +10,9 @@ const char *xl_shelf_path(xl_arena *arena, const char *shelf, int64_t step);
 xl_status xl_list_shelf(xl_arena *arena, const char *shelf, xl_steps *steps);
 // Creates the folder, checks that it can be written, and removes what a killed save left there.
 xl_status xl_prepare_shelf(xl_arena *arena, const char *shelf);
+// A file with a suffix is no longer listed. The second call removes all that have this one.
+xl_status xl_set_aside(xl_arena *arena, const char *shelf, int64_t step, const char *suffix);
+xl_status xl_clear_aside(xl_arena *arena, const char *shelf, const char *suffix);
 // Keeps the newest `count`.
 void xl_prune_shelf(xl_arena *arena, const char *shelf, int64_t count);
 

@@ -63,6 +63,9 @@ static xl_status mark_finished(const xl_run *run) {
     if (!xl_sync_file(fileno(xl_metrics_stream(run->recorder))))
         return xl_fail_errno(XL_FAILED, "cannot write the metrics in %s", run->folder->path);
     XL_TRY(xl_set_run_status(run->folder, "finished"));
+    if (run->step < run->session->length.steps)
+        xl_log("A callback ended the run at step %lld of %lld", (long long)run->step,
+               (long long)run->session->length.steps);
     xl_log_results(run->session, xl_latest_figures(run->recorder));
     xl_log("Finished in %.1f s. Weights: %s", xl_seconds() - run->started,
            xl_run_file(run->folder, "model.safetensors"));
