@@ -10,6 +10,7 @@
 #include "launcher/sweep/sweep.h"
 #include "worker/run/branch.h"
 #include "worker/run/identity.h"
+#include "worker/run/job_record.h"
 #include "worker/task/signals.h"
 
 // Without a launcher: as many whole groups as the GPUs or cores hold, and the trials can use.
@@ -107,8 +108,11 @@ static void announce(const xl_sweep *sweep) {
 static xl_status close_sweep(const xl_sweep *sweep, xl_status status) {
     if (status == XL_OK)
         status = xl_conclude_sweep(sweep);
-    if (status == XL_OK)
-        return xl_save_sweep_record(sweep, "finished");
+    if (status == XL_OK) {
+        XL_TRY(xl_save_sweep_record(sweep, "finished"));
+        xl_remove_job_record();
+        return XL_OK;
+    }
     const char *cause = xl_format(sweep->arena, "%s", xl_error_message());
     if (xl_save_sweep_record(sweep, status == XL_STOPPED ? "stopped" : "failed") != XL_OK)
         xl_warn("%s", xl_error_message());
@@ -131,6 +135,7 @@ xl_status xl_command_sweep(const xl_invocation *invocation) {
     XL_TRY(identify(&sweep));
     XL_TRY(open_folder(&sweep));
     announce(&sweep);
+    xl_save_job_record(sweep.first->name, sweep.folder, sweep.first->resume.source);
     xl_catch_interrupt();
     const xl_status status = xl_search(&sweep);
     if (status != XL_OK && !xl_world_failed_together())

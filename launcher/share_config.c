@@ -79,15 +79,25 @@ static xl_status check_same_folder(xl_arena *arena, const xl_node *config) {
         given->disclosed ? "set the variable as it was, or " : "to go on here, ", folder);
 }
 
+xl_status xl_recall_job(const xl_invocation *invocation, bool is_sweep, int *configs) {
+    XL_TRY(xl_open_job_record(invocation->arena, invocation->arguments, is_sweep, configs));
+    xl_node *current = NULL;
+    if (*configs && xl_compose_command(invocation, &(xl_point){0}, &current) == XL_OK)
+        xl_recall_job_credentials(current);
+    return XL_OK;
+}
+
 xl_status xl_resolve_command(const xl_invocation *invocation, xl_node **config) {
-    *config = NULL;
+    int recorded = 0;
     if (invocation->may_be_requeued)
-        XL_TRY(xl_recall_job_config(invocation->arena, invocation->arguments, config));
-    if (!*config) {
+        XL_TRY(xl_recall_job(invocation, false, &recorded));
+    if (recorded) {
+        *config = xl_recorded_config(invocation->arena, 0);
+    } else {
         xl_point point = {0};
         XL_TRY(xl_compose_command(invocation, &point, config));
         XL_TRY(refuse_open_values(&point));
-        xl_copy_job_config(*config);
+        xl_add_job_config(*config, NULL);
     }
     if (!invocation->uses_saved_run) {
         XL_TRY(xl_interpolate(invocation->arena, *config));

@@ -6,6 +6,8 @@
 
 // The composed tree, with its references not yet resolved.
 xl_status xl_compose_command(const xl_invocation *invocation, xl_point *point, xl_node **config);
+// Opens the batch job's record, and counts the configs that an earlier launch left in it.
+xl_status xl_recall_job(const xl_invocation *invocation, bool is_sweep, int *configs);
 // The resolved tree of a command that takes no open values.
 xl_status xl_resolve_command(const xl_invocation *invocation, xl_node **config);
 // A resolved tree, with the secrets that other ranks must keep too.

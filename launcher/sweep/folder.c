@@ -1,5 +1,4 @@
 // The sweep's folder holds a run folder for each trial, and each of those its result in trial.json.
-
 #include "launcher/sweep/sweep.h"
 #include "worker/run/run_folder.h"
 

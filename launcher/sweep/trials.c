@@ -7,6 +7,7 @@
 #include "launcher/compose.h"
 #include "launcher/share_config.h"
 #include "launcher/sweep/sweep.h"
+#include "worker/run/job_record.h"
 
 // A random search gives up on a small space after this many repeats in a row, for each trial so
 // far.
@@ -39,7 +40,7 @@ static xl_status compose(xl_arena *arena, const xl_sweep *sweep, xl_point *point
     const xl_node *section = xl_node_child(*config, "sweep");
     if (!section || section->kind == XL_NULL)
         xl_node_set(arena, *config, "sweep", xl_node_new(arena, XL_MAPPING, (*config)->origin));
-    return xl_interpolate(arena, *config);
+    return XL_OK;
 }
 
 static bool draws(const xl_sweep_settings *settings) {
@@ -61,6 +62,7 @@ static xl_status check_picks(const xl_sweep_settings *settings, const xl_point *
 }
 
 static xl_status add_trial(xl_arena *scratch, xl_sweep *sweep, xl_node *config, json_t *values) {
+    XL_TRY(xl_interpolate(scratch, config));
     const xl_experiment *experiment = NULL;
     if (xl_configure_experiment(scratch, config, &experiment) != XL_OK)
         return xl_fail(XL_BAD_INPUT, "%s (in the trial with %s)", xl_error_message(),
@@ -99,13 +101,17 @@ static xl_status visit_point(xl_arena *scratch, xl_sweep *sweep, planner *self) 
         self->has_next = xl_next_grid_point(sweep->arena, &point, &self->next);
     if (self->repeats > REPEATS_FOR_EACH_TRIAL * (sweep->trials.count + 8))
         self->has_next = false;
-    return self->repeats ? XL_OK : add_trial(scratch, sweep, config, values);
+    if (self->repeats)
+        return XL_OK;
+    xl_add_job_config(config, values);
+    return add_trial(scratch, sweep, config, values);
 }
 
 static xl_status read_settings(const xl_sweep *sweep, const xl_sweep_settings **settings) {
     xl_point point = {0};
     xl_node *config = NULL;
     XL_TRY(compose(sweep->arena, sweep, &point, &config));
+    XL_TRY(xl_interpolate(sweep->arena, config));
     XL_TRY(xl_configure_section(sweep->arena, &xl_sweep_section, xl_node_child(config, "sweep"),
                                 "sweep", (xl_object **)settings));
     if (point.picks.count == 0)
@@ -122,7 +128,7 @@ static xl_status read_settings(const xl_sweep *sweep, const xl_sweep_settings **
     return XL_OK;
 }
 
-static xl_status list_trials(xl_sweep *sweep, bool *has_more) {
+static xl_status compose_trials(xl_sweep *sweep) {
     planner self = {.has_next = true, .seen = xl_own_json(sweep->arena, json_object())};
     XL_TRY(read_settings(sweep, &self.settings));
     self.next = (xl_point){.draws = draws(self.settings), .seed = self.settings->seed};
@@ -133,12 +139,25 @@ static xl_status list_trials(xl_sweep *sweep, bool *has_more) {
         xl_arena_free(scratch);
         XL_TRY(status);
     }
-    *has_more = self.has_next && !self.next.draws;
-    if (*has_more && wanted == XL_UNSET)
+    sweep->has_more = self.has_next && !self.next.draws;
+    if (sweep->has_more && wanted == XL_UNSET)
         return xl_fail_option(self.settings, NULL,
                               "the grid is past the limit of %d points: set sweep.trials",
                               XL_MAX_TRIALS);
     return XL_OK;
+}
+
+static xl_status list_trials(xl_sweep *sweep) {
+    int recorded = 0;
+    XL_TRY(xl_recall_job(sweep->invocation, true, &recorded));
+    for (int i = 0; i < recorded; i++) {
+        xl_arena *scratch = xl_arena_new();
+        const xl_status status =
+            add_trial(scratch, sweep, xl_recorded_config(scratch, i), xl_recorded_values(i));
+        xl_arena_free(scratch);
+        XL_TRY(status);
+    }
+    return recorded ? XL_OK : compose_trials(sweep);
 }
 
 static xl_status share_trials(xl_sweep *sweep) {
@@ -148,7 +167,6 @@ static xl_status share_trials(xl_sweep *sweep) {
         if (xl_world()->rank > 0)
             XL_PUSH(sweep->arena, sweep->trials, {.values = ""});
         xl_trial *trial = &sweep->trials.items[i];
-
         XL_TRY(xl_world_broadcast(sweep->arena, &trial->config));
         XL_TRY(xl_world_broadcast_text(sweep->arena, &trial->values));
     }
@@ -156,7 +174,7 @@ static xl_status share_trials(xl_sweep *sweep) {
 }
 
 xl_status xl_plan_trials(xl_sweep *sweep) {
-    XL_TRY(xl_world_agree(xl_world()->rank == 0 ? list_trials(sweep, &sweep->has_more) : XL_OK));
+    XL_TRY(xl_world_agree(xl_world()->rank == 0 ? list_trials(sweep) : XL_OK));
     XL_TRY(share_trials(sweep));
     const xl_node *config = xl_unpack_config(sweep->arena, sweep->trials.items[0].config);
     XL_TRY(xl_accept_experiment(sweep->arena, config, &sweep->first));

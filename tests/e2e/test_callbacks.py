@@ -55,12 +55,24 @@ def test_events_come_in_order_and_state_survives(training, meddler):
 
 
 def test_callback_on_one_rank_ends_the_run_for_all(training, meddler):
-    run = training.train(meddler, meddle(event="epoch", step=5, rank=1, stops=True), ranks=2)
+    stopper = meddle(_target_="Stopper", event="epoch", step=5, rank=1, stops=True)
+    run = training.train(meddler, stopper, ranks=2)
+    assert "A callback ended the run at step 5 of 10" in (run.folder / "train.log").read_text()
     assert (run.rows[-1]["step"], run.column("val/loss", "step"), status(run)) == (
         5,
         [5],
         "finished",
     )
+
+
+@pytest.mark.parametrize(
+    "name, event, remedy",
+    [("Meddler", "epoch", ".changes_result = true"), ("Stopper", "batch", "set it in `epoch`")],
+)
+def test_stop_that_would_go_unnoticed_is_an_error(workspace, meddler, name, event, remedy):
+    callback = meddle(_target_=name, event=event, step=5, stops=True)
+    workspace.launch(meddler, callback, "output_dir=out").failed(name, remedy)
+    assert status(Run(workspace.path / "out")) == "failed"
 
 
 def test_early_stopping_and_best_files_at_any_rank_count(overfitting):
@@ -115,6 +127,26 @@ def test_best_files_from_after_the_checkpoint_are_written_again(overfitting):
         {k: v for k, v in each.files().items() if k.startswith("best")} for each in (run, whole)
     ]
     assert files[0] == files[1] and len(files[0]) == 3
+
+
+def test_best_files_go_back_to_the_checkpoint_after_a_kill(workspace, meddler):
+    run = Run(workspace.path / "out")
+    every_step = "trainer.val_every_n_steps=1", "trainer.checkpoint_every_n_steps=4"
+    command = meddler, BEST, "optimizer.lr=0.01", "output_dir=out", *every_step
+    workspace.launch(*command, meddle(event="batch", step=8, signal=signal.SIGKILL))
+    assert ranked_steps(run)[:5] == [7, 4, 6, 5, 3]
+    assert {3, 4} <= set(saved_steps(run, "best/best"))
+    workspace.launch(*command, "trainer.val_every_n_steps=100").succeeded()
+    assert set(ranked_steps(run)[:2]) == {4, 10}
+    kept = {path.name for path in (run.folder / "best/best").iterdir()}
+    assert kept == {"step-4.safetensors", "step-10.safetensors"}
+
+
+def test_best_file_of_a_removed_callback_is_not_the_result(workspace):
+    run = workspace.train(BEST, "trainer.max_epochs=1")
+    workspace.launch(f"output_dir={run.folder}").succeeded()
+    assert workspace.run("eval", run.folder).json["val/loss"] == run.column("val/loss")[-1]
+    assert saved_steps(run, "best/best") == [5]
 
 
 @pytest.mark.parametrize(

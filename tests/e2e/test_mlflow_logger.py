@@ -67,6 +67,18 @@ def test_password_in_the_uri_is_used_and_never_stored(workspace, mlflow):
     assert "HTTP 403" in seen and "hunter2" not in seen and BASIC not in seen
 
 
+def test_requeued_job_takes_the_password_from_the_config_and_not_its_record(workspace, mlflow):
+    uri = mlflow.uri.replace("//", "//me:hunter2%2Fx@")
+    workspace.edit("task:", f"logger: {{_target_: MLFlowLogger, tracking_uri: '{uri}'}}\ntask:")
+    limit, job = "trainer.max_time=${oc.env:LEFT}", {"EXPLAUNCH_JOB": "1"}
+    assert workspace.launch(limit, env=job | {"LEFT": "0.001"}).status == 75
+    (record,) = workspace.path.glob(".explaunch-job-*")
+    assert "hunter2" not in record.read_text()
+    mlflow.requests.clear()
+    assert "requeued" in workspace.launch(limit, env=job | {"LEFT": "1000"}).succeeded().stdout
+    assert {authorization for _, authorization, _ in mlflow.requests} == {BASIC}
+
+
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
 def test_tls_variables(workspace, tmp_path):
     key, certificate, both = (tmp_path / name for name in ("key", "certificate", "both"))

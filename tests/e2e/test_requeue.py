@@ -1,5 +1,6 @@
 """What a job keeps from launch to launch, and the PBS script. No scheduler runs here."""
 
+import json
 import os
 
 import pytest
@@ -87,6 +88,34 @@ def test_damaged_record_is_an_error_with_a_remedy(workspace):
     (record,) = records(workspace)
     record.write_text(record.read_text()[:50])
     workspace.launch(BRIEF, env=REQUEUED).failed(record.name, "remove that file")
+
+
+def test_record_of_an_earlier_version_is_read(workspace):
+    launch(workspace, FIRST, stops=True)
+    (record,) = records(workspace)
+    record.write_text(json.dumps(json.loads(record.read_text())[0]["config"]))
+    workspace.config.unlink()
+    assert "Continuing at step" in launch(workspace, REQUEUED).stdout
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_requeued_sweep_keeps_its_trials_and_its_folder(workspace, ranks):
+    def sweep(job, seconds):
+        overrides = "optimizer=choice(fast, slow)", "resume=false", "trainer.devices=1", BRIEF
+        command = "sweep", "config.yaml", "trainer.accelerator=cpu", *overrides
+        return workspace.run(*command, env=job | {"SECONDS_LEFT": seconds}, ranks=ranks)
+
+    group = workspace.path / "optimizer"
+    group.mkdir()
+    (group / "fast.yaml").write_text("{_target_: SGD, lr: 'choice(0.1, 0.2)'}")
+    (group / "slow.yaml").write_text("{_target_: Adam, lr: 0.001}")
+    sweep({}, "1000").succeeded()
+    assert sweep(FIRST, "0.001").status == 75
+    (group / "slow.yaml").unlink()
+    workspace.edit("max_epochs: 2", "max_epochs: 3")
+    assert sweep(REQUEUED, "1000").succeeded().stdout.count("keeps the config") == 1
+    whole, requeued = ((folder / "sweep.json").read_text() for folder in workspace.run_folders())
+    assert requeued == whole and not records(workspace)
 
 
 def run_pbs_job(workspace, number, **variables):

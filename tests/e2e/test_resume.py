@@ -216,3 +216,17 @@ def test_unfinished_run_can_be_evaluated(workspace):
         figures = workspace.run("eval", run.folder, *flags).succeeded().json
         assert figures["val/loss"] == logged["val/loss"]
         assert figures["weights"].endswith("step-10.safetensors")
+
+
+def test_only_a_run_from_step_0_sets_initial_weights(workspace, meddler):
+    def fills(*overrides):
+        command = meddler, "init=[{_target_: Traced, params: ['*.bias']}]", *overrides
+        return "fill " in workspace.launch(*command).succeeded().stdout
+
+    assert fills("output_dir=out")
+    assert not fills("output_dir=out")
+    assert not fills("output_dir=out", "trainer.max_epochs=3")
+    assert not fills("resume=out", "trainer.max_epochs=4")
+    shutil.rmtree(workspace.path / "out/checkpoints")
+    (workspace.path / "out/model.safetensors").unlink()
+    assert fills("output_dir=out", "trainer.max_epochs=3")

@@ -75,7 +75,8 @@ void xl_log_summary(const xl_session *session, const xl_rank_info *ranks, const 
             xl_format(session->arena, " x %d thread%s", ranks[0].threads, plural(ranks[0].threads));
     xl_log("Run %s in %s", experiment->name, folder);
     xl_log_layers(session);
-    xl_log_weights(&session->weights);
+    if (!session->is_restored)
+        xl_log_weights(&session->weights);
     xl_log("%d rank%s%s on %s, %s, %s for each rank", size, plural(size), threads, ranks[0].device,
            json_string_value(json_object_get(trainer, "precision")),
            xl_bytes_text(xl_heap_bytes(session->variables->heap, session->device->backend)).text);

@@ -203,9 +203,11 @@ static xl_status check_memory(const xl_session *session) {
 
 static xl_status place_on_device(xl_session *session) {
     XL_TRY(xl_heap_allocate(session->variables->heap, session->device));
-    XL_TRY(xl_initialise_variables(session->experiment->init, session->variables, session->device,
-                                   session->experiment->seed));
-    XL_TRY(xl_load_weights(&session->weights, session->device));
+    if (!session->is_restored) {
+        XL_TRY(xl_initialise_variables(session->experiment->init, session->variables,
+                                       session->device, session->experiment->seed));
+        XL_TRY(xl_load_weights(&session->weights, session->device));
+    }
     for (int i = 0; i < session->steps.count; i++)
         XL_TRY(xl_link_step(session->steps.items[i]));
     return XL_OK;

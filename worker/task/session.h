@@ -20,6 +20,7 @@ typedef struct xl_session {
     xl_device *device;
     xl_variables *variables;
     xl_weights_plan weights;
+    bool is_restored; // from a checkpoint, so it needs no initial weights
     xl_phase train, val, test;
     XL_LIST(xl_step *) steps; // all that were compiled
     xl_run_length length;

@@ -1,6 +1,9 @@
 // Nothing in a run's folder changes until its checkpoint is known to fit.
 #include "worker/task/start.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "collectives/bulk.h"
 #include "collectives/world.h"
 #include "core/log.h"
@@ -14,7 +17,9 @@
 #include "worker/task/fit.h"
 
 typedef struct {
+    bool has_folder; // from an earlier launch
     bool finished;
+    bool restores;
     bool branches; // in this launch
 } start_plan;
 
@@ -60,6 +65,17 @@ static xl_status choose_checkpoint(const xl_run *run, xl_checkpoint *checkpoint,
     return XL_OK;
 }
 
+static xl_status look_ahead(const xl_session *session, json_t *identity,
+                            const xl_checkpoint *source, start_plan *plan) {
+    xl_run_folder stored;
+    XL_TRY(xl_preview_run_folder(session, identity, &stored));
+    plan->has_folder = session->experiment->resume.continues &&
+                       xl_read_run_status(&stored) == XL_OK &&
+                       !*xl_changes_besides_limits(session->arena, stored.identity, identity);
+    plan->restores = source->path != NULL;
+    return XL_OK;
+}
+
 static xl_status claim(xl_run *run, json_t *identity, xl_checkpoint *checkpoint, start_plan *plan) {
     xl_arena *arena = run->session->arena;
     xl_run_folder *folder = XL_NEW(arena, xl_run_folder);
@@ -68,10 +84,40 @@ static xl_status claim(xl_run *run, json_t *identity, xl_checkpoint *checkpoint,
     run->folder = folder;
     run->shelf = xl_checkpoint_shelf(folder);
     plan->finished = folder->finished;
-    if (!folder->finished)
-        return choose_checkpoint(run, checkpoint, plan);
-    xl_log("This run is already finished: %s\nTo train it again, add resume=false", folder->path);
+    if (folder->finished)
+        xl_log("This run is already finished: %s\nTo train it again, add resume=false",
+               folder->path);
+    else
+        XL_TRY(choose_checkpoint(run, checkpoint, plan));
+    plan->restores = checkpoint->path != NULL;
     return XL_OK;
+}
+
+static xl_status load(xl_session *session, const start_plan *plan) {
+    session->is_restored = plan->restores;
+    return xl_load_session(session);
+}
+
+// Loading may refuse the run, which must then have no folder. One that has a folder is claimed
+// first, since it may need no initial weights, or no memory at all.
+static xl_status claim_and_load(xl_run *run, json_t *identity, xl_checkpoint *checkpoint,
+                                start_plan *plan) {
+    const bool leads = xl_world()->rank == 0;
+    XL_TRY(xl_world_agree(leads ? look_ahead(run->session, identity, checkpoint, plan) : XL_OK));
+    XL_TRY(xl_broadcast_bytes(plan, sizeof *plan));
+    if (!plan->has_folder)
+        XL_TRY(load(run->session, plan));
+    XL_TRY(xl_world_agree(leads ? claim(run, identity, checkpoint, plan) : XL_OK));
+    XL_TRY(xl_broadcast_bytes(plan, sizeof *plan));
+    return plan->has_folder && !plan->finished ? load(run->session, plan) : XL_OK;
+}
+
+// ModelCheckpoint makes the link anew. Without one, an earlier launch's would pass for the best.
+static void drop_best_link(const xl_run_folder *folder) {
+    const char *link = xl_run_file(folder, XL_BEST_WEIGHTS);
+    struct stat entry;
+    if (lstat(link, &entry) == 0 && S_ISLNK(entry.st_mode))
+        unlink(link);
 }
 
 static xl_status open_files(xl_run *run, const xl_checkpoint *checkpoint, bool branches,
@@ -82,6 +128,7 @@ static xl_status open_files(xl_run *run, const xl_checkpoint *checkpoint, bool b
     XL_TRY(xl_write_run_header(folder, run->session, ranks));
     run->is_open = true;
     XL_TRY(xl_prepare_shelf(folder->arena, run->shelf));
+    drop_best_link(folder);
     xl_log_summary(run->session, ranks, folder->path);
     if (checkpoint->path)
         xl_log("%s at step %lld from %s", branches ? "Branching" : "Continuing",
@@ -99,8 +146,7 @@ xl_status xl_start_run(xl_run *run, json_t *identity, const xl_checkpoint *sourc
     xl_checkpoint checkpoint = *source;
     start_plan plan = {0};
     XL_TRY(gather_ranks(run->session->device, &ranks));
-    XL_TRY(xl_world_agree(leads ? claim(run, identity, &checkpoint, &plan) : XL_OK));
-    XL_TRY(xl_broadcast_bytes(&plan, sizeof plan));
+    XL_TRY(claim_and_load(run, identity, &checkpoint, &plan));
     *finished = plan.finished;
     if (plan.finished)
         return XL_OK;
@@ -116,6 +162,6 @@ xl_status xl_start_run(xl_run *run, json_t *identity, const xl_checkpoint *sourc
     // From here on a branch does without its source, so a requeued job needs only the folder.
     XL_TRY(plan.branches ? xl_save_checkpoint(run, true) : XL_OK);
     if (leads)
-        xl_save_job_record(run->session->experiment->name, run->folder->path);
+        xl_save_job_record(run->session->experiment->name, run->folder->path, NULL);
     return XL_OK;
 }

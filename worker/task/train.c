@@ -1,6 +1,5 @@
 // Orders set-up so that bad input is found before a run folder exists, and no rank is left waiting.
 #include "worker/task/train.h"
-#include "worker/data/csv/sharing.h"
 
 #include <sys/stat.h>
 
@@ -8,6 +7,7 @@
 #include "collectives/world.h"
 #include "core/activity.h"
 #include "core/log.h"
+#include "worker/data/csv/sharing.h"
 #include "worker/loggers/loggers.h"
 #include "worker/run/branch.h"
 #include "worker/run/identity.h"
@@ -95,7 +95,6 @@ xl_status xl_train_part(const xl_experiment *experiment, xl_device *device, doub
     XL_TRY(xl_broadcast_bytes(&source.step, sizeof source.step));
     if (parts > 1)
         run->pause_at = source.step + xl_divide_up(run->session->length.steps - source.step, parts);
-    XL_TRY(xl_load_session(run->session));
     const xl_status status = train(run, identity, &source);
     if (status != XL_OK && run->is_open)
         close_run(run, status);
