@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <poll.h>
-#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -127,8 +126,7 @@ static void judge(const watchdog *self) {
 
 // False once the watch is over.
 static bool rest(watchdog *self, double seconds) {
-    const double until = xl_seconds() + seconds;
-    const struct timespec deadline = {(time_t)until, (long)(fmod(until, 1) * 1e9)};
+    const struct timespec deadline = xl_deadline_in(seconds);
     pthread_mutex_lock(&self->lock);
     if (!self->ending)
         pthread_cond_clockwait(&self->wake, &self->lock, CLOCK_MONOTONIC, &deadline);

@@ -1,7 +1,6 @@
 // Training only waits for a copy into host memory. Reordering, checking and writing come after.
 #include "worker/checkpoint/saver.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "core/activity.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/threads.h"
 #include "worker/task/diverged.h"
 
 struct xl_saver {
@@ -151,7 +151,7 @@ xl_status xl_start_saving(xl_saver *self, xl_save save) {
     xl_spend_time_on(before);
     if (xl_world()->rank != 0)
         return XL_OK;
-    const int error = pthread_create(&self->thread, NULL, write_in_background, self);
+    const int error = xl_start_thread(&self->thread, write_in_background, self);
     self->busy = error == 0;
     return error ? xl_fail(XL_FAILED, "cannot start writing %s: %s", save.path, strerror(error))
                  : XL_OK;

@@ -3,7 +3,6 @@
 #include "worker/loggers/courier.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/random.h>
@@ -113,8 +112,7 @@ static xl_status recover(xl_courier *self) {
 }
 
 static void rest(xl_courier *self, double seconds) {
-    const double until = xl_seconds() + seconds;
-    const struct timespec deadline = {(time_t)until, (long)(fmod(until, 1) * 1e9)};
+    const struct timespec deadline = xl_deadline_in(seconds);
     if (!self->ends)
         sem_clockwait(&self->recall, CLOCK_MONOTONIC, &deadline);
 }

@@ -2,12 +2,12 @@
 #include "worker/task/job_end.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/clock.h"
+#include "core/threads.h"
 
 static _Atomic double job_end = INFINITY;
 
@@ -45,7 +45,7 @@ void xl_look_up_job_end(void) {
     char *job = getenv("SLURM_JOB_ID");
     pthread_t thread;
     if (!asked && !accept_end(getenv("SLURM_JOB_END_TIME")) && job &&
-        pthread_create(&thread, NULL, ask_squeue, job) == 0)
+        xl_start_thread(&thread, ask_squeue, job) == 0)
         pthread_detach(thread);
     asked = true;
 }

@@ -3,14 +3,13 @@
 #include "worker/data/stream/state.h"
 
 #include <omp.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 
 #include "collectives/world.h"
 #include "core/activity.h"
 #include "core/clock.h"
 #include "core/quota.h"
+#include "core/threads.h"
 
 typedef struct {
     int64_t number; // of its batch
@@ -163,24 +162,14 @@ static void close_ring(void *resource) {
     }
 }
 
-// Signals from outside are left to the main thread.
 static xl_status start_threads(ring *self) {
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    int error = 0;
-    while (self->running < self->stream->workers && !error) {
+    for (; self->running < self->stream->workers; self->running++) {
         worker *next = &self->workers[self->running];
-        error = pthread_create(&next->thread, NULL, run_worker, next);
-        self->running += !error;
+        const int error = xl_start_thread(&next->thread, run_worker, next);
+        if (error)
+            return xl_fail(XL_FAILED, "cannot start %d loader threads (%s): lower num_workers",
+                           self->stream->workers, strerror(error));
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
-        return xl_fail(XL_FAILED, "cannot start %d loader threads (%s): lower num_workers",
-                       self->stream->workers, strerror(error));
     return XL_OK;
 }
 
