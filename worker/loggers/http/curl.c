@@ -13,6 +13,11 @@ struct xl_http_client {
     struct curl_slist *headers;
 };
 
+// Before libcurl 7.84, two loggers' threads could not both leave this to their first handle.
+__attribute__((constructor)) static void start_library(void) {
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
 static void release(void *client) {
     const xl_http_client *self = client;
     curl_easy_cleanup(self->handle);
