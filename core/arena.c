@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/sanitizers.h"
+
 typedef struct block {
     struct block *previous;
     void (*release)(void *);
@@ -41,10 +43,11 @@ void xl_arena_free(xl_arena *arena) {
 }
 
 void *xl_alloc(xl_arena *arena, size_t bytes) {
-    block *added = checked(calloc(1, sizeof(block) + bytes));
+    block *added = checked(calloc(1, sizeof(block) + XL_REDZONE + bytes));
+    ASAN_POISON_MEMORY_REGION(added->contents, XL_REDZONE);
     added->previous = arena->top;
     arena->top = added;
-    return added->contents;
+    return (char *)added->contents + XL_REDZONE;
 }
 
 void xl_arena_defer(xl_arena *arena, void (*release)(void *), void *resource) {
@@ -69,8 +72,12 @@ char *xl_format(xl_arena *arena, const char *format, ...) {
 
 void *xl_list_reserve(xl_arena *arena, void *items, int count, size_t item_bytes) {
     const bool full = (count & (count - 1)) == 0; // capacities are powers of two
-    if (!full)
-        return items;
-    void *grown = xl_alloc(arena, (count ? 2 * (size_t)count : 1) * item_bytes);
-    return count ? memcpy(grown, items, (size_t)count * item_bytes) : grown;
+    const size_t used = (size_t)count * item_bytes;
+    if (full) {
+        char *grown = xl_alloc(arena, count ? 2 * used : item_bytes);
+        ASAN_POISON_MEMORY_REGION(grown + used, used);
+        items = count ? memcpy(grown, items, used) : grown;
+    }
+    ASAN_UNPOISON_MEMORY_REGION((char *)items + used, item_bytes);
+    return items;
 }

@@ -3,22 +3,32 @@
 
 #include <math.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "core/quota.h"
+#include "core/sanitizers.h"
 #include "core/text.h"
 
 typedef struct {
-    void *address;
+    char *address;
     size_t bytes;
+    size_t slack; // mapped after them, but not to be used
 } mapping;
 
 static void unmap(void *resource) {
     const mapping *region = resource;
-    munmap(region->address, region->bytes);
+    ASAN_UNPOISON_MEMORY_REGION(region->address + region->bytes, region->slack);
+    munmap(region->address, region->bytes + region->slack);
+}
+
+static void own(xl_arena *arena, mapping region) {
+    region.slack += -(region.bytes + region.slack) % getpagesize();
+    ASAN_POISON_MEMORY_REGION(region.address + region.bytes, region.slack);
+    xl_arena_defer(arena, unmap, xl_duplicate(arena, &region, sizeof region));
 }
 
 void xl_arena_own_mapping(xl_arena *arena, void *address, size_t bytes) {
-    xl_arena_defer(arena, unmap, xl_duplicate(arena, &(mapping){address, bytes}, sizeof(mapping)));
+    own(arena, (mapping){address, bytes});
 }
 
 xl_status xl_allocate_pages(xl_arena *arena, size_t bytes, const char *purpose, void **memory) {
@@ -28,11 +38,11 @@ xl_status xl_allocate_pages(xl_arena *arena, size_t bytes, const char *purpose, 
         return xl_fail(XL_BAD_INPUT, "%s needs %s of memory, but %s is available", purpose,
                        xl_bytes_text((double)bytes).text, xl_bytes_text(available).text);
     bytes += bytes == 0;
-    *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *memory = mmap(NULL, bytes + XL_REDZONE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (*memory == MAP_FAILED)
         return xl_fail_errno(XL_BAD_INPUT, "%s needs %s of memory", purpose,
                              xl_bytes_text((double)bytes).text);
     madvise(*memory, bytes, MADV_HUGEPAGE);
-    xl_arena_own_mapping(arena, *memory, bytes);
+    own(arena, (mapping){*memory, bytes, XL_REDZONE});
     return XL_OK;
 }

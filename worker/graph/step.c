@@ -1,6 +1,7 @@
 // Gives a compiled step its memory, and feeds it tickets.
 #include "worker/graph/step.h"
 
+#include "core/sanitizers.h"
 #include "worker/graph/memory_plan.h"
 
 void xl_plan_step(xl_step *step) {
@@ -9,7 +10,22 @@ void xl_plan_step(xl_step *step) {
                    lowering->heap->scratch);
 }
 
+// In the planned block, a sanitizer would take an overrun for a use of the next buffer.
+static xl_status set_scratch_apart(xl_step *step) {
+    for (int i = 0; i < step->lowering.scratch.count; i++) {
+        xl_buffer *buffer = step->lowering.scratch.items[i];
+        if (!buffer->parent || !buffer->bytes)
+            continue;
+        buffer->parent = NULL;
+        XL_TRY(step->device->backend->allocate(step->device, XL_DEVICE_MEMORY, buffer->bytes, NULL,
+                                               &buffer->address));
+    }
+    return XL_OK;
+}
+
 xl_status xl_link_step(xl_step *step) {
+    if (XL_REDZONE)
+        XL_TRY(set_scratch_apart(step));
     for (int i = 0; i < step->lowering.bindings.count; i++) {
         const xl_binding *binding = &step->lowering.bindings.items[i];
         const void *address = xl_address(binding->buffer);
