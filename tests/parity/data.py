@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, TensorDataset, default_collate
 from torchvision.transforms import ToTensor
 
-from .components import construct
+from .components import components_in, construct
 from .files import open_image_folder, open_tar, pad_samples
 from .orders import Order
 from .philox import FAKE_DATA_STREAM, random_words
@@ -78,10 +78,12 @@ OPENERS: dict[str, Callable[[Config], Any]] = {
 
 
 class Transformed(Dataset[Batch]):
-    def __init__(self, dataset: Config, batch_size: int, seed: int) -> None:
+    def __init__(
+        self, dataset: Config, batch_size: int, seed: int, crop: int | None = None
+    ) -> None:
         self.samples = OPENERS[dataset["_target_"]](dataset)
         self.batch_size, self.step = batch_size, 0
-        self.transforms = Transforms(dataset.get("transform") or [], seed)
+        self.transforms = Transforms(dataset.get("transform") or [], seed, crop)
 
     def collate(self, samples: list[Batch]) -> Any:
         self.step += 1
@@ -99,9 +101,17 @@ class Transformed(Dataset[Batch]):
         return [self.transforms.of_sample(x, y, (self.step, row)) for row, (x, y) in samples]
 
 
-def build_loader(loader: Config, ranks: int, seed: int = 0) -> DataLoader[Batch]:
+def count_crops(loader: Config) -> int:
+    """Over how many crops an evaluation averages the outputs."""
+    names = {each["_target_"] for each in components_in(loader["dataset"].get("transform") or [])}
+    return 10 if "TenCrop" in names else 5 if "FiveCrop" in names else 1
+
+
+def build_loader(
+    loader: Config, ranks: int, seed: int, crop: int | None = None
+) -> DataLoader[Batch]:
     total = loader["batch_size"] * (1 if loader["batch_size_in_total"] else ranks)
-    dataset = Transformed(loader["dataset"], total, seed)
+    dataset = Transformed(loader["dataset"], total, seed, crop)
     sampler = (loader["batch_sampler"] or loader)["sampler"]
     return DataLoader(
         dataset,

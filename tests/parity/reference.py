@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .batch_rules import BatchContext, apply_batch_rules
 from .composition import compose
-from .data import Batch, build_loader
+from .data import Batch, build_loader, count_crops
 from .model import build_model, freeze
 from .optimization import Optimization
 from .program import Config, Row, Run
@@ -41,9 +41,10 @@ class Reference:
         ranks, loaders = self.trainer["devices"], self.data.loaders
         self.context = BatchContext(config["seed"], ranks, self.trainer["micro_batch_size"])
         self.train_loader = build_loader(loaders["train"], ranks, config["seed"])
-        self.val_batches = (
-            list(build_loader(loaders["val"], ranks, config["seed"])) if loaders["val"] else []
-        )
+        val = loaders["val"]
+        crops = range(count_crops(val) if val else 0)
+        views = [build_loader(val, ranks, config["seed"], crop) for crop in crops]
+        self.val_batches = list(zip(*views, strict=True))  # each in all its crops
         sample, _ = self.train_loader.dataset[0]
         self.model = build_model(self.data.model, torch.stack([sample, sample])).to(dtype)
         if weights is not None:
@@ -57,6 +58,10 @@ class Reference:
         inputs, targets = (x.to(self.dtype) if x.is_floating_point() else x for x in batch)
         return self.model(inputs), targets
 
+    def predict_over_crops(self, views: tuple[Batch, ...]) -> Batch:
+        outputs, targets = zip(*map(self.predict, views), strict=True)
+        return torch.stack(outputs).mean(0), targets[0]
+
     def score(self, batch: Batch) -> dict[str, Mean]:
         return self.task(*self.predict(batch))
 
@@ -66,13 +71,13 @@ class Reference:
     @torch.no_grad()
     def validate(self) -> Row:
         self.model.eval()
-        pairs = [self.predict(batch) for batch in self.val_batches]
+        pairs = [self.predict_over_crops(views) for views in self.val_batches]
         row = averaged("val", [self.task(*pair) for pair in pairs])
         whole = self.task.summarise(
             *(self.data.in_own_units(torch.cat(part)) for part in zip(*pairs, strict=True))
         )
         row.update({f"val/{name}": value for name, value in whole.items()})
-        return {**row, "val/samples": sum(len(inputs) for inputs, _ in self.val_batches)}
+        return {**row, "val/samples": sum(len(outputs) for outputs, _ in pairs)}
 
     def count_steps(self) -> int:
         epochs, steps = self.trainer["max_epochs"], self.trainer["max_steps"]

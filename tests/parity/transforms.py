@@ -116,7 +116,7 @@ class Seeded:
         if self.name == "RandomCrop":
             return crop_at(transform, dice, image, *targets)
         if self.name in ("FiveCrop", "TenCrop"):
-            return one_crop(transform, dice, image, *targets)
+            return one_crop(transform, dice, self.owner.crop, image, *targets)
         with dice, OrderedProducts():
             return transform(image, *targets)
 
@@ -132,9 +132,9 @@ def crop_at(crop: Any, dice: Dice, *inputs: Tensor) -> Any:
     return results if len(results) > 1 else results[0]
 
 
-def one_crop(crops: Any, dice: Dice, *inputs: Tensor) -> Any:
+def one_crop(crops: Any, dice: Dice, fixed: int | None, *inputs: Tensor) -> Any:
     every = [crops(each.as_subclass(Tensor)) for each in inputs]
-    index = dice.integer(0, len(every[0]))
+    index = dice.integer(0, len(every[0])) if fixed is None else fixed
     results = tuple(type(x)(each[index]) for x, each in zip(inputs, every, strict=True))
     return results if len(results) > 1 else results[0]
 
@@ -142,8 +142,9 @@ def one_crop(crops: Any, dice: Dice, *inputs: Tensor) -> Any:
 class Transforms:
     """The part before MixUp or CutMix applies to samples, and so does the part after."""
 
-    def __init__(self, components: list[Config], seed: int) -> None:
-        self.seed, self.place = seed, (0, 0)
+    def __init__(self, components: list[Config], seed: int, crop: int | None = None) -> None:
+        """`crop` holds FiveCrop and TenCrop to one of theirs."""
+        self.seed, self.place, self.crop = seed, (0, 0), crop
         self.move_streams = itertools.count(FIRST_MOVE_STREAM)
         self.other_streams = itertools.count(FIRST_OTHER_STREAM, STREAMS_APART)
         self.converts = any(each["_target_"] in CONVERSIONS for each in components_in(components))

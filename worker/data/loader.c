@@ -126,6 +126,7 @@ static xl_status use_own_dataset(xl_loader *loader, xl_arena *arena) {
     loader->dataset = loader->own_dataset;
     loader->new_input_transform = xl_first_transforms(arena, loader->dataset);
     loader->origin = loader;
+    loader->averages_crops = true;
     return XL_OK;
 }
 
@@ -145,6 +146,7 @@ static xl_status carve(const xl_loader *train, xl_arena *arena, int part, xl_loa
     loader->origin = train;
     loader->split = train->split;
     loader->part = part;
+    loader->averages_crops = !inherits;
     return XL_OK;
 }
 
@@ -164,6 +166,7 @@ static xl_status settle(void *section, xl_arena *arena) {
     train->shuffle |= !xl_option_given(train, "shuffle") && !xl_sampler_of(train);
     train->split = self->split;
     XL_TRY(use_own_dataset(train, arena));
+    train->averages_crops = false;
     XL_TRY(settle_evaluation(self, arena, XL_VAL_PART, &self->val));
     return settle_evaluation(self, arena, XL_TEST_PART, &self->test);
 }

@@ -24,6 +24,7 @@ typedef struct xl_loader {
     const struct xl_loader *origin; // whose dataset it reads: train, or itself
     const xl_split *split;          // NULL if it takes all of that
     int part;
+    bool averages_crops;      // it evaluates with transforms of its own, so FiveCrop gives all five
     const xl_samples *opened; // if the host's ranks share them
 } xl_loader;
 

@@ -1,6 +1,8 @@
 // A step has one list of rows for all its gathers, so if one input streams, all do.
 #include "worker/data/named_inputs.h"
 
+#include "worker/data/transforms/chain.h"
+
 static xl_status plan_each(const xl_loader *loader, const xl_batching *batching, xl_device *device,
                            xl_batch *batch, bool *streams) {
     xl_loader *unpadded = xl_duplicate(device->arena, loader, sizeof *loader);
@@ -17,20 +19,40 @@ static xl_status plan_each(const xl_loader *loader, const xl_batching *batching,
     return XL_OK;
 }
 
+// Each crop but the first is one more input, with the first's samples and a stream of its own.
+static void add_crops(xl_arena *arena, xl_loader *loader, xl_batch *batch) {
+    const xl_dataset whole = *batch->dataset;
+    xl_dataset cropped = {whole.object};
+    const int crops = xl_with_one_crop(arena, whole.transform, 0, &cropped.transform);
+    if (!crops)
+        return;
+    loader->image_cache_gib /= crops;
+    batch->dataset = xl_duplicate(arena, &cropped, sizeof cropped);
+    xl_batch other = {.samples = batch->samples, .capacity = batch->capacity};
+    other.samples.targets = (xl_array){0};
+    for (int crop = 1; crop < crops; crop++) {
+        xl_with_one_crop(arena, whole.transform, crop, &cropped.transform);
+        other.dataset = xl_duplicate(arena, &cropped, sizeof cropped);
+        XL_PUSH(arena, batch->others, other);
+    }
+}
+
 xl_status xl_plan_input_streams(const xl_loader *loader, const xl_batching *batching,
                                 xl_device *device, xl_batch *batch) {
     const xl_arrangement *arrangement = xl_arrangement_of(&batch->samples);
-    if (!arrangement->other_inputs.count)
-        return xl_plan_stream(loader, batching, device, batch);
     for (int i = 0; i < arrangement->other_inputs.count; i++) {
         const xl_other_input *other = &arrangement->other_inputs.items[i];
         XL_PUSH(device->arena, batch->others, {&other->dataset, other->samples, batch->capacity});
     }
+    xl_loader *own = xl_duplicate(device->arena, loader, sizeof *loader);
+    if (loader->averages_crops)
+        add_crops(device->arena, own, batch);
+    if (!batch->others.count)
+        return xl_plan_stream(loader, batching, device, batch);
     bool streams = false;
-    XL_TRY(plan_each(loader, batching, device, batch, &streams));
-    xl_loader *streaming = xl_duplicate(device->arena, loader, sizeof *loader);
-    streaming->stream = true;
-    return streams ? plan_each(streaming, batching, device, batch, &streams) : XL_OK;
+    XL_TRY(plan_each(own, batching, device, batch, &streams));
+    own->stream = streams;
+    return streams ? plan_each(own, batching, device, batch, &streams) : XL_OK;
 }
 
 xl_status xl_add_named_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor *first) {
@@ -38,7 +60,7 @@ xl_status xl_add_named_inputs(const xl_batch *batch, xl_graph *graph, xl_tensor 
     if (!arrangement->input_name || graph->inputs.count)
         return XL_OK;
     XL_PUSH(graph->arena, graph->inputs, {arrangement->input_name, first});
-    for (int i = 0; i < batch->others.count; i++) {
+    for (int i = 0; i < arrangement->other_inputs.count; i++) {
         xl_tensor *tensor = NULL;
         XL_TRY(xl_batch_inputs(&batch->others.items[i], graph, &tensor));
         XL_PUSH(graph->arena, graph->inputs, {arrangement->other_inputs.items[i].name, tensor});

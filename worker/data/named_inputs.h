@@ -4,7 +4,8 @@
 
 #include "worker/data/stream/stream.h"
 
-// xl_plan_stream for all of the batch's inputs. Sets its `others`.
+// xl_plan_stream for all of the batch's inputs. Sets its `others`: the further named inputs, and
+// then the first one's further crops, if the loader averages over those of FiveCrop or TenCrop.
 xl_status xl_plan_input_streams(const xl_loader *loader, const xl_batching *batching,
                                 xl_device *device, xl_batch *batch);
 // Gives the graph the batch's inputs by name, of which `first` is already gathered.

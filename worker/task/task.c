@@ -1,7 +1,9 @@
 // The steps that every task takes.
 #include "worker/task/task.h"
 
+#include "worker/data/arrangement.h"
 #include "worker/data/named_inputs.h"
+#include "worker/graph/ops/arithmetic.h"
 #include "worker/model/layer.h"
 
 // Ops trust their callers, but this mistake of a plugin's would give wrong numbers in silence.
@@ -35,6 +37,30 @@ xl_status xl_build_task(const xl_object *task, xl_graph *graph, const xl_batch *
     return check_batches(task, graph, batch->capacity);
 }
 
+// `output` comes as that of the first crop.
+static xl_status average_over_crops(xl_graph *graph, const xl_batch *batch, const xl_object *model,
+                                    xl_tensor **output) {
+    const int first = xl_arrangement_of(&batch->samples)->other_inputs.count;
+    const int crops = 1 + batch->others.count - first;
+    if (crops == 1)
+        return XL_OK;
+    if (xl_elements_from((*output)->shape, 2) > 1)
+        return xl_fail_option(batch->dataset, "transform",
+                              "evaluation averages over the crops of FiveCrop and TenCrop, but "
+                              "outputs of shape %s would show different pixels: use CenterCrop",
+                              xl_shape_text(xl_sample_shape((*output)->shape)).text);
+    for (int i = first; i < batch->others.count; i++) {
+        xl_tensor *x = NULL;
+        XL_TRY(xl_batch_inputs(&batch->others.items[i], graph, &x));
+        if (graph->inputs.count)
+            graph->inputs.items[0].tensor = x;
+        XL_TRY(xl_build_layer(model, "", graph, &x));
+        *output = xl_op_add(graph, *output, x);
+    }
+    *output = xl_op_function(graph, *output, XL_FUNCTION_scale, 1.0 / crops);
+    return XL_OK;
+}
+
 xl_status xl_build_model(xl_graph *graph, const xl_batch *batch, const xl_object *model,
                          xl_tensor **output) {
     XL_TRY(xl_batch_inputs(batch, graph, output));
@@ -43,7 +69,7 @@ xl_status xl_build_model(xl_graph *graph, const xl_batch *batch, const xl_object
     XL_TRY(xl_check_inputs_read(graph, model));
     if ((*output)->dtype == XL_I32)
         return xl_fail_option(model, NULL, "only passes token numbers on: add an Embedding");
-    return XL_OK;
+    return average_over_crops(graph, batch, model, output);
 }
 
 void xl_add_metric(xl_graph *graph, xl_metric metric) {

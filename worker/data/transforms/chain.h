@@ -34,6 +34,8 @@ bool xl_transform_is_random(const xl_object *transform);
 // The list with chance turned off and the shape kept: random crops become central ones, and random
 // flips, colours and mixing do nothing.
 xl_objects xl_without_chance(xl_arena *arena, xl_objects transforms);
+// The list with its first FiveCrop or TenCrop held to one crop. Returns how many that has, or 0.
+int xl_with_one_crop(xl_arena *arena, xl_objects transforms, int crop, xl_objects *fixed);
 
 // In what follows, `draw` holds the seed, the step, and the sample's position in the step's total
 // batch. Its stream is ignored.

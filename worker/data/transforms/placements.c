@@ -1,10 +1,14 @@
 // FiveCrop, TenCrop and RandomZoomOut, whose boxes follow from each image's size.
 #include "worker/data/transforms/role.h"
 
+extern const xl_transform_type xl_five_crop, xl_ten_crop;
+
 typedef struct {
     xl_object object;
     xl_integers size;
     bool vertical_flip;
+    bool is_fixed; // to the crop `shown`
+    int shown;
 } corner_crop;
 
 static const xl_option five_options[] = {XL_SIZE_OPTION(corner_crop), {0}};
@@ -28,11 +32,19 @@ static xl_status check_corners(const void *transform, xl_image_form *form) {
     return XL_OK;
 }
 
+static int count_corners(const xl_object *transform) {
+    if (transform->component == &xl_five_crop.component)
+        return 5;
+    return transform->component == &xl_ten_crop.component ? 10 : 0;
+}
+
 // A batch keeps its size, so a sample shows one of its crops. They count in torchvision's order.
-static xl_status show_one_crop(const corner_crop *self, int crops, xl_host_sample *sample) {
+static xl_status show_one_crop(const void *transform, xl_host_sample *sample) {
     enum { MIDDLE = 4 };
-    const int drawn =
-        sample->dice->without_chance ? MIDDLE : xl_draw_integer(sample->dice, 0, crops);
+    const corner_crop *self = transform;
+    int drawn = self->is_fixed ? self->shown : MIDDLE;
+    if (!self->is_fixed && !sample->dice->without_chance)
+        drawn = xl_draw_integer(sample->dice, 0, count_corners(transform));
     const int corner = drawn % 5;
     xl_placed_move move = {0};
     move.flipped[!self->vertical_flip] = drawn > MIDDLE;
@@ -48,29 +60,47 @@ static xl_status show_one_crop(const corner_crop *self, int crops, xl_host_sampl
     return XL_OK;
 }
 
-static xl_status apply_five(const void *self, xl_host_sample *sample) {
-    return show_one_crop(self, 5, sample);
+// A container that leaves it to chance whether a crop applies is not entered.
+static void fix_crop(xl_arena *arena, xl_objects transforms, int crop, xl_objects *fixed,
+                     int *crops) {
+    for (int i = 0; i < transforms.count; i++) {
+        xl_object *transform = transforms.items[i];
+        if (!*crops && count_corners(transform)) {
+            *crops = count_corners(transform);
+            corner_crop *copy = xl_duplicate(arena, transform, sizeof *copy);
+            copy->is_fixed = true;
+            copy->shown = crop;
+            transform = &copy->object;
+        }
+        if (xl_role_of(transform)->in_order)
+            fix_crop(arena, xl_inner_transforms(transform), crop, fixed, crops);
+        else
+            XL_PUSH(arena, *fixed, transform);
+    }
 }
 
-static xl_status apply_ten(const void *self, xl_host_sample *sample) {
-    return show_one_crop(self, 10, sample);
+int xl_with_one_crop(xl_arena *arena, xl_objects transforms, int crop, xl_objects *fixed) {
+    int crops = 0;
+    *fixed = (xl_objects){0};
+    fix_crop(arena, transforms, crop, fixed, &crops);
+    return crops;
 }
 
 const xl_transform_type xl_five_crop = {
     .component = {&xl_transform_kind, "FiveCrop",
-                  .help = "Cuts out one of the four corners and the middle, at random",
+                  .help = "The four corners and the middle: training draws one, and evaluation "
+                          "averages the outputs",
                   .size = sizeof(corner_crop), .options = five_options},
-    .apply = apply_five,
+    .apply = show_one_crop,
     .check = check_corners,
     .random = true,
     .role = &xl_geometric_role,
 };
 
 const xl_transform_type xl_ten_crop = {
-    .component = {&xl_transform_kind, "TenCrop",
-                  .help = "Cuts out one of FiveCrop's crops and their flips, at random",
+    .component = {&xl_transform_kind, "TenCrop", .help = "FiveCrop's crops and their flips",
                   .size = sizeof(corner_crop), .options = ten_options},
-    .apply = apply_ten,
+    .apply = show_one_crop,
     .check = check_corners,
     .random = true,
     .role = &xl_geometric_role,
