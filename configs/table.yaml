@@ -1,6 +1,6 @@
 # Regression from a CSV file with numbers, text and gaps. The rents are made up.
 #   explaunch configs/table.yaml
-#   explaunch predict runs/table/latest examples/rents/rents.csv
+#   explaunch predict runs/table/latest examples/rents/rents.csv --output predicted.csv
 task: Regression
 
 datamodule:

@@ -30,7 +30,7 @@ LARGE = {
     "resnet18": [],
     "resnet50": [],
 }
-FINE_TUNING = {"finetune-resnet", "finetune-gpt2"}
+FINE_TUNING = {"finetune-resnet", "finetune-photos", "finetune-gpt2"}
 
 
 @pytest.fixture
@@ -70,23 +70,27 @@ def test_large_example_takes_two_steps(examples, name):
     assert 1 < run.column("train/loss")[0] < 20
 
 
-def test_resnet_fine_tuning_trains_the_last_stage_and_a_new_head(examples):
+@pytest.mark.parametrize(
+    ("name", "data", "classes"),
+    [
+        ("finetune-resnet", [*IMAGES, f"{DATA}.targets=labels.npy"], 4),
+        ("finetune-photos", [f"{DATA}.root=photos", *TWO_STEPS, "datamodule.val.batch_size=1"], 3),
+    ],
+)
+def test_resnet_fine_tuning_trains_the_last_stage_and_a_new_head(examples, name, data, classes):
     pretrained = examples.train(
         "trainer.max_steps=0", f"{DATA}.size=2", "model.stem=imagenet", config=config("resnet18")
     )
     run = examples.train(
         f"weights.path={pretrained.folder}/model.safetensors",
-        *IMAGES,
-        f"{DATA}.targets=labels.npy",
+        *data,
         "trainer.max_steps=2",
-        config=config("finetune-resnet"),
+        config=config(name),
     )
     before, after = pretrained.weights, run.weights
-    changed = {
-        name.split(".")[0] for name in after if not np.array_equal(before[name], after[name])
-    }
+    changed = {key.split(".")[0] for key in after if not np.array_equal(before[key], after[key])}
     assert changed == {"layer4", "fc"}
-    assert after["fc.bias"].shape == (4,)
+    assert after["fc.bias"].shape == (classes,)
 
 
 def test_gpt2_fine_tuning_starts_from_the_weights(examples):
