@@ -9,14 +9,16 @@ typedef struct {
 
 static const xl_option options[] = {
     XL_COMMAND_FLAG("--output", xl_path_option, flags, output,
-                    "A .npy file that gets the model's raw outputs, instead of the JSON lines"),
+                    "Instead of the JSON lines: a .csv file with the predictions beside their rows "
+                    "or files, or a .npy file with the model's raw outputs"),
     XL_CHECKPOINT_FLAG,
     {0},
 };
 
 const xl_component xl_predict_flags = {
     .name = "predict",
-    .help = "explaunch predict RUN FILE ... [key=value ...] prints a JSON line for each sample",
+    .help = "explaunch predict RUN FILE ... [key=value ...] prints a JSON line for each sample. A "
+            "FILE is a picture, a folder of pictures, a CSV file or an array",
     .size = sizeof(flags),
     .options = options};
 

@@ -44,7 +44,7 @@ static xl_status report(xl_arena *arena, xl_texts folders, const char *page) {
 
 xl_status xl_command_report(const xl_invocation *invocation) {
     const xl_run_command *command = NULL;
-    XL_TRY(xl_read_run_command(invocation, &xl_report_flags, XL_MORE_RUNS, &command));
+    XL_TRY(xl_read_run_command(invocation, &xl_report_flags, XL_ANY_FILES, &command));
     xl_texts folders = {0};
     for (int i = -1; i < command->files.count; i++) {
         const char *folder = NULL;

@@ -17,6 +17,10 @@ static xl_status read_flag(xl_arena *arena, char *const **argument, xl_node *fla
     return XL_OK;
 }
 
+static bool is_override(const char *word) {
+    return (strchr(word, '=') || (word[0] == '~' && word[1] != '/')) && !xl_file_exists(word);
+}
+
 static xl_status read_command(const xl_invocation *invocation, const xl_component *table,
                               xl_operands operands, const xl_run_command **command) {
     xl_arena *arena = invocation->arena;
@@ -28,7 +32,7 @@ static xl_status read_command(const xl_invocation *invocation, const xl_componen
             XL_TRY(read_flag(arena, &argument, flags));
         else if (!words.run)
             words.run = *argument;
-        else if (operands != XL_NO_FILES && (!strchr(*argument, '=') || xl_file_exists(*argument)))
+        else if (operands != XL_NO_FILES && !is_override(*argument))
             XL_PUSH(arena, words.files, *argument);
         else
             XL_PUSH(arena, words.overrides, *argument);

@@ -24,7 +24,7 @@ typedef struct {
                     "the run kept them")
 
 // What may follow RUN, and goes into `files`.
-typedef enum { XL_NO_FILES, XL_SOME_FILES, XL_MORE_RUNS } xl_operands;
+typedef enum { XL_NO_FILES, XL_SOME_FILES, XL_ANY_FILES } xl_operands;
 
 // Collective. Reads RUN, flags as `--flag value` or `--flag=value`, key=value overrides and
 // operands.

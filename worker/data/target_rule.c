@@ -12,7 +12,7 @@ static xl_status check_label(xl_target_rule rule, double label) {
     return xl_fail(XL_BAD_INPUT,
                    "has label %s, but the model's classes are 0 to %" PRId64
                    ": correct the label, or the size of the last layer, or make it the loss's "
-                   "ignore_index",
+                   "ignore_index. A table's `categorical` numbers any labels from 0",
                    xl_number_text(label).text, rule.classes - 1);
 }
 

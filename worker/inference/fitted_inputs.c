@@ -24,9 +24,20 @@ static const xl_dataset *dataset_of(const xl_dataset *dataset, const char *own, 
     return NULL;
 }
 
-static const xl_dataset *table_within(const xl_dataset *dataset) {
-    while (dataset && xl_members_of(dataset).count)
+const json_t *xl_first_fitted_input(const json_t *fitted, const char **name) {
+    void *first = json_object_iter(json_object_get(fitted, "inputs"));
+    *name = json_object_iter_key(first);
+    return json_object_iter_value(first);
+}
+
+const xl_dataset *xl_innermost_dataset(const xl_dataset *dataset) {
+    while (xl_members_of(dataset).count)
         dataset = (const xl_dataset *)xl_members_of(dataset).items[0];
+    return dataset;
+}
+
+static const xl_dataset *table_within(const xl_dataset *dataset) {
+    dataset = dataset ? xl_innermost_dataset(dataset) : NULL;
     return dataset && dataset->object.component == &xl_csv_dataset.component ? dataset : NULL;
 }
 
@@ -47,12 +58,12 @@ static xl_status read_array(const xl_collector *collector, const json_t *record,
 }
 
 static xl_status read_piece(xl_collector *collector, const xl_dataset *table, const json_t *records,
-                            xl_field *input, xl_piece *piece) {
+                            xl_field *input, xl_piece *piece, xl_table *read) {
     const char *path = piece->path;
     const char *extension = strrchr(path, '.');
     const bool is_npy = extension && strcmp(extension, ".npy") == 0;
     if (table && !is_npy && !xl_is_array_archive(path))
-        return xl_collect_new_table(table, collector, input, piece);
+        return xl_collect_new_table(table, collector, input, piece, read);
     if (json_object_size(records) > 1 && !xl_is_array_archive(path))
         return xl_fail(XL_BAD_INPUT,
                        "the run has several inputs, and %s cannot give '%s': save them all by name "
@@ -74,7 +85,7 @@ static xl_status add_input(xl_collector *collector, const xl_datamodule *data,
     for (int i = 0; i < inputs->files.count; i++) {
         const char *path = inputs->files.items[i];
         xl_piece piece = {.path = path};
-        XL_TRY(read_piece(collector, table, records, &input, &piece));
+        XL_TRY(read_piece(collector, table, records, &input, &piece, &inputs->tables[i]));
         const int64_t count = piece.stored.array.shape.size[0];
         XL_PUSH(collector->arena, input.pieces, piece);
         if (source->inputs.count && count != inputs->counts[i])
@@ -89,33 +100,23 @@ static xl_status add_input(xl_collector *collector, const xl_datamodule *data,
     return XL_OK;
 }
 
-static xl_status read_files(xl_collector *collector, const xl_datamodule *data, json_t *records,
-                            xl_new_inputs *inputs) {
-    xl_source source = {0};
-    json_t *record = NULL;
-    json_object_foreach (records, collector->name, record)
-        XL_TRY(add_input(collector, data, records, inputs, &source));
-    xl_samples samples;
-    XL_TRY(xl_finish_source(data->train->dataset, collector, &source, (xl_selection){0}, &samples));
-    inputs->values = samples.inputs;
-    inputs->arrangement = samples.arrangement;
-    return XL_OK;
-}
-
-xl_status xl_read_inputs_as_fitted(xl_arena *arena, const xl_datamodule *data, xl_texts files,
-                                   const xl_input_record *record, xl_new_inputs *inputs) {
-    json_t *records = json_object_get(record->fitted, "inputs");
-    if (!json_object_size(records)) {
-        XL_TRY(xl_read_new_inputs(arena, files, record, inputs));
-        const xl_arrangement scaled = {.target_scale = xl_read_target_scale(arena, record->fitted)};
-        inputs->arrangement = xl_duplicate(arena, &scaled, sizeof scaled);
-        return XL_OK;
-    }
-    *inputs = (xl_new_inputs){.files = files, .counts = XL_NEW_ARRAY(arena, int64_t, files.count)};
+xl_status xl_read_fitted_inputs(xl_arena *arena, const xl_datamodule *data,
+                                const xl_input_record *record, xl_new_inputs *inputs) {
     const xl_samples training = {.classes = record->classes, .fitted = record->fitted};
     xl_collector collector = xl_new_collector(arena, &training);
     collector.predicts = true;
-    const xl_status status = read_files(&collector, data, records, inputs);
     xl_arena_free(collector.brief);
-    return status;
+    collector.brief = arena; // the tables are read again for their rows
+    inputs->tables = XL_NEW_ARRAY(arena, xl_table, inputs->files.count);
+    xl_source source = {0};
+    json_t *records = json_object_get(record->fitted, "inputs");
+    json_t *unused = NULL;
+    json_object_foreach (records, collector.name, unused)
+        XL_TRY(add_input(&collector, data, records, inputs, &source));
+    xl_samples samples;
+    XL_TRY(
+        xl_finish_source(data->train->dataset, &collector, &source, (xl_selection){0}, &samples));
+    inputs->values = samples.inputs;
+    inputs->arrangement = *samples.arrangement;
+    return XL_OK;
 }

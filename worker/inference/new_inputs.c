@@ -4,9 +4,8 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
-#include "worker/data/files/catalogue.h"
-#include "worker/data/images/picture.h"
 #include "worker/data/npy.h"
+#include "worker/data/stored_array.h"
 
 xl_status xl_fail_input_shape(const char *path, xl_shape shape, const xl_input_record *record) {
     return xl_fail(XL_BAD_INPUT,
@@ -45,7 +44,7 @@ static xl_status read_file(xl_arena *arena, const char *path, const xl_input_rec
                            xl_array *values) {
     XL_TRY(xl_read_npy(arena, path, values));
     XL_TRY(shape_as_batch(path, record, &values->shape));
-    if (values->dtype == XL_U8 && values->shape.rank > 2) // an image, as in TensorDataset
+    if (xl_is_image_sample(values->dtype, xl_sample_shape(values->shape)))
         return record->is_image ? XL_OK
                                 : xl_fail(XL_BAD_INPUT,
                                           "%s is uint8, but the run's inputs were floats: save it "
@@ -87,45 +86,9 @@ static xl_status append_file(const char *path, const xl_input_record *record,
     return status;
 }
 
-static xl_status read_picture(const void *files, int64_t index, xl_sample *sample) {
-    return xl_read_part_of_file(((const xl_texts *)files)->items[index], -1, 0, sample,
-                                &sample->image);
-}
-
-static const char *name_picture(const void *files, int64_t index, xl_arena *arena) {
-    return ((const xl_texts *)files)->items[index];
-}
-
-// The loader decodes them, and gives a model of one channel their grey.
-static xl_status list_pictures(xl_arena *arena, xl_bytes first, const xl_input_record *record,
+xl_status xl_read_plain_inputs(xl_arena *arena, const xl_input_record *record,
                                xl_new_inputs *inputs) {
     const xl_texts files = inputs->files;
-    const int64_t channels = record->stored.size[0];
-    if (!record->is_image || record->stored.rank != 3 ||
-        (channels != 1 && channels != XL_PICTURE_COLOURS))
-        return xl_fail(XL_BAD_INPUT,
-                       "%s is an image, but the run's samples were no uint8 images of 1 or 3 "
-                       "channels: save it as a .npy of shape %s, on their scale",
-                       files.items[0], xl_shape_text(record->stored).text);
-    xl_picture picture;
-    if (xl_open_picture(first, &picture) != XL_OK)
-        return xl_fail(XL_BAD_INPUT, "%s %s: replace it", files.items[0], xl_error_message());
-    inputs->values =
-        (xl_array){XL_U8, XL_SHAPE(files.count, channels, picture.height, picture.width)};
-    inputs->reader = (xl_reader){xl_duplicate(arena, &files, sizeof files), read_picture,
-                                 name_picture, .inputs_vary = true};
-    for (int i = 0; i < files.count; i++)
-        inputs->counts[i] = 1;
-    return XL_OK;
-}
-
-xl_status xl_read_new_inputs(xl_arena *arena, xl_texts files, const xl_input_record *record,
-                             xl_new_inputs *inputs) {
-    *inputs = (xl_new_inputs){.files = files, .counts = XL_NEW_ARRAY(arena, int64_t, files.count)};
-    xl_bytes first;
-    XL_TRY(xl_map_file(arena, files.items[0], &first));
-    if (xl_is_picture(first))
-        return list_pictures(arena, first, record, inputs);
     xl_array *all = &inputs->values;
     XL_TRY(read_file(arena, files.items[0], record, all));
     inputs->counts[0] = all->shape.size[0];

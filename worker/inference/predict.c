@@ -4,12 +4,16 @@
 
 #include "core/describe.h"
 #include "core/log.h"
+#include "core/text.h"
+#include "worker/data/csv/csv_dataset.h"
 #include "worker/data/named_inputs.h"
 #include "worker/data/npy.h"
 #include "worker/data/stream/stream.h"
 #include "worker/data/transforms/chain.h"
 #include "worker/graph/ops/host.h"
 #include "worker/inference/fitted_inputs.h"
+#include "worker/inference/picture_inputs.h"
+#include "worker/inference/predictions_table.h"
 #include "worker/inference/trained_model.h"
 #include "worker/task/task.h"
 
@@ -20,10 +24,27 @@ typedef struct {
     xl_input_record record;
     xl_new_inputs inputs;
     const xl_tensor *result;
+    int64_t batches_run;
+    xl_predictions_table *table;
+    FILE *file; // that is being written
 } predictor;
 
 static const xl_task_type *task_type(const predictor *self) {
     return (const xl_task_type *)self->session.experiment->task->component;
+}
+
+static xl_status read_inputs(predictor *self, xl_texts files) {
+    xl_arena *arena = self->session.arena;
+    xl_new_inputs *inputs = &self->inputs;
+    *inputs = (xl_new_inputs){files, XL_NEW_ARRAY(arena, int64_t, files.count),
+                              .arrangement.target_scale =
+                                  xl_read_target_scale(arena, self->record.fitted)};
+    const size_t fitted = json_object_size(json_object_get(self->record.fitted, "inputs"));
+    if (fitted <= 1 && xl_is_picture_file(files.items[0]))
+        return xl_read_picture_inputs(arena, &self->record, inputs);
+    return fitted ? xl_read_fitted_inputs(arena, self->session.experiment->datamodule,
+                                          &self->record, inputs)
+                  : xl_read_plain_inputs(arena, &self->record, inputs);
 }
 
 // Without chance, so that a random crop becomes the central one. Padding would hide the last token.
@@ -31,8 +52,9 @@ static const xl_loader *loader_for(const predictor *self) {
     xl_arena *arena = self->session.arena;
     xl_loader *loader =
         xl_duplicate(arena, xl_loader_for_new_inputs(self->session.experiment), sizeof *loader);
-    const xl_dataset dataset = {loader->dataset->object,
-                                xl_without_chance(arena, loader->new_input_transform)};
+    const xl_objects transforms =
+        xl_join_transforms(arena, self->inputs.transform, loader->new_input_transform);
+    const xl_dataset dataset = {loader->dataset->object, xl_without_chance(arena, transforms)};
     loader->dataset = xl_duplicate(arena, &dataset, sizeof dataset);
     loader->image_cache_gib = 0;
     if (task_type(self)->counts_tokens)
@@ -48,7 +70,7 @@ static xl_status plan_inputs(predictor *self, const xl_loader *loader) {
     xl_status status = xl_plan_input_streams(loader, &phase->batching, self->session.device, batch);
     if (status == XL_OK)
         status = xl_batch_pipeline(batch, self->session.arena, &pipeline);
-    if (status == XL_OK && (task_type(self)->counts_tokens ||
+    if (status == XL_OK && (task_type(self)->counts_tokens || !self->record.transformed.rank ||
                             xl_same_shape(pipeline.sample, self->record.transformed)))
         return XL_OK;
     xl_shape shape = batch->samples.inputs.shape;
@@ -73,7 +95,7 @@ static xl_status compile(predictor *self, const xl_weights *weights) {
                               {.inputs = self->inputs.values,
                                .inputs_source = files.count == 1 ? files.items[0] : NULL,
                                .reader = self->inputs.reader,
-                               .arrangement = self->inputs.arrangement},
+                               .arrangement = &self->inputs.arrangement},
                               shape.capacity};
     XL_TRY(plan_inputs(self, loader));
     phase->graph = xl_graph_new(session->variables, false);
@@ -85,59 +107,117 @@ static xl_status compile(predictor *self, const xl_weights *weights) {
     return XL_OK;
 }
 
-// Samples must be asked for once each, in order. The output is valid until the next is.
-static xl_status output_of(const predictor *self, int64_t sample, xl_array *output) {
+// Samples must be asked for in order. The output is valid until one of the next batch is.
+static xl_status output_of(predictor *self, int64_t sample, xl_array *output) {
     const xl_phase *phase = &self->session.val;
-    const int64_t row = sample % phase->batching.batch_size;
-    if (row == 0) {
-        XL_TRY(xl_write_batch(&phase->batch, &phase->batching, phase->step,
-                              sample / phase->batching.batch_size,
+    const int64_t batch_size = phase->batching.batch_size;
+    const xl_shape shape = xl_sample_shape(self->result->shape);
+    const int64_t width = xl_elements(shape);
+    float *values = xl_address(self->result->buffer);
+    if (sample / batch_size == self->batches_run) {
+        XL_TRY(xl_write_batch(&phase->batch, &phase->batching, phase->step, self->batches_run++,
                               xl_batches_per_epoch(&phase->batching)));
         XL_TRY(xl_run_step(phase->step));
+        for (int64_t row = 0; row < self->result->shape.size[0]; row++)
+            xl_restore_units(self->inputs.arrangement.target_scale, values + row * width, width);
     }
-    const xl_shape shape = xl_sample_shape(self->result->shape);
-    float *values = (float *)xl_address(self->result->buffer) + row * xl_elements(shape);
-    xl_restore_units(xl_arrangement_of(&phase->batch.samples)->target_scale, values,
-                     xl_elements(shape));
-    *output = (xl_array){XL_F32, shape, values};
-    return XL_OK;
-}
-
-static xl_status write_array(FILE *file, const void *contents) {
-    const predictor *self = contents;
-    xl_shape shape = self->result->shape;
-    shape.size[0] = self->inputs.values.shape.size[0];
-    xl_write_npy_header(file, shape);
-    for (int64_t sample = 0; sample < shape.size[0] && !ferror(file); sample++) {
-        xl_array output;
-        XL_TRY(output_of(self, sample, &output));
-        fwrite(output.data, 1, xl_array_bytes(&output), file);
-    }
+    *output = (xl_array){XL_F32, shape, values + sample % batch_size * width};
     return XL_OK;
 }
 
 // A task with no reading of its own gets the plain values.
-static void describe_output(const predictor *self, const xl_array *output, json_t *line) {
+static xl_status describe_output(predictor *self, int64_t sample, json_t *fields) {
     const xl_task_type *type = task_type(self)->interpret ? task_type(self) : &xl_regression;
+    xl_array output;
+    XL_TRY(output_of(self, sample, &output));
     type->interpret(self->session.experiment->task, &(xl_samples){.classes = self->record.classes},
-                    output, line);
+                    &output, fields);
+    return XL_OK;
 }
 
-static xl_status write_lines(const predictor *self, FILE *results) {
-    int64_t sample = 0;
-    for (int file = 0; file < self->inputs.files.count; file++)
-        for (int64_t index = 0; index < self->inputs.counts[file] && !ferror(results); index++) {
-            xl_array output;
-            XL_TRY(output_of(self, sample++, &output));
-            json_t *line = json_object();
-            json_object_set_new(line, "file", json_string(self->inputs.files.items[file]));
-            json_object_set_new(line, "index", json_integer(index));
-            describe_output(self, &output, line);
-            json_dumpf(line, results, JSON_REAL_PRECISION(9)); // enough for any fp32
-            json_decref(line);
-            fputc('\n', results);
-        }
-    return xl_flush_results(results);
+static xl_status check_written(const predictor *self) {
+    return ferror(self->file) ? xl_flush_results(self->file) : XL_OK;
+}
+
+static xl_status write_line(void *context, const xl_input_row *row) {
+    predictor *self = context;
+    json_t *line = json_pack("{ss sI}", "file", row->file, "index", (json_int_t)row->index);
+    if (!line)
+        return xl_fail(XL_BAD_INPUT, "the name of %s is not UTF-8: rename it", row->file);
+    if (row->sample < 0)
+        json_object_set_new(line, "blank", json_true());
+    const xl_status status = row->sample < 0 ? XL_OK : describe_output(self, row->sample, line);
+    if (status == XL_OK) {
+        json_dumpf(line, self->file, XL_PREDICTION_DIGITS);
+        fputc('\n', self->file);
+    }
+    json_decref(line);
+    return status == XL_OK ? check_written(self) : status;
+}
+
+static xl_status count_row(void *count, const xl_input_row *row) {
+    ++*(int64_t *)count;
+    return XL_OK;
+}
+
+static xl_status write_values(void *context, const xl_input_row *row) {
+    predictor *self = context;
+    xl_array output = {XL_F32, xl_sample_shape(self->result->shape)};
+    if (row->sample >= 0) {
+        XL_TRY(output_of(self, row->sample, &output));
+        fwrite(output.data, 1, xl_array_bytes(&output), self->file);
+    }
+    for (int64_t i = 0; row->sample < 0 && i < xl_elements(output.shape); i++)
+        fwrite(&(float){NAN}, sizeof(float), 1, self->file);
+    return check_written(self);
+}
+
+static xl_status write_array(FILE *file, const void *contents) {
+    predictor *self = (predictor *)contents;
+    self->file = file;
+    xl_shape shape = xl_stacked_shape(0, xl_sample_shape(self->result->shape));
+    XL_TRY(xl_visit_rows(&self->inputs, count_row, &shape.size[0]));
+    xl_write_npy_header(file, shape);
+    return xl_visit_rows(&self->inputs, write_values, self);
+}
+
+static xl_status write_cells(void *context, const xl_input_row *row) {
+    predictor *self = context;
+    json_t *fields = row->sample < 0 ? NULL : json_object();
+    const xl_status status = fields ? describe_output(self, row->sample, fields) : XL_OK;
+    xl_write_prediction_row(self->table, row, fields, self->file);
+    json_decref(fields);
+    return status == XL_OK ? check_written(self) : status;
+}
+
+static xl_status write_table(FILE *file, const void *contents) {
+    predictor *self = (predictor *)contents;
+    self->file = file;
+    xl_write_predictions_header(self->table, file);
+    return xl_visit_rows(&self->inputs, write_cells, self);
+}
+
+static xl_status plan_table(predictor *self, const char *path) {
+    xl_arena *arena = self->session.arena;
+    const xl_dataset *training =
+        xl_innermost_dataset(self->session.experiment->datamodule->train->dataset);
+    const bool is_table = training->object.component == &xl_csv_dataset.component;
+    json_t *fields = xl_own_json(arena, json_object());
+    XL_TRY(describe_output(self, 0, fields));
+    XL_TRY(xl_plan_predictions_table(arena, &self->inputs, fields,
+                                     is_table ? xl_target_columns(training) : (xl_texts){0},
+                                     &self->table));
+    return xl_check_replaceable(self->table, path);
+}
+
+static xl_status write_output(predictor *self, const char *path) {
+    const bool is_table = xl_has_suffix(path, ".csv");
+    if (is_table)
+        XL_TRY(plan_table(self, path));
+    XL_TRY(xl_replace_file(path, is_table ? write_table : write_array, self));
+    xl_log("Wrote %" PRId64 " output(s) of shape %s to %s", self->inputs.values.shape.size[0],
+           xl_shape_text(xl_sample_shape(self->result->shape)).text, path);
+    return XL_OK;
 }
 
 // A resolved config's paths are all absolute.
@@ -163,17 +243,19 @@ static xl_texts files_in_use(const xl_trained_model *model, xl_texts inputs) {
 }
 
 static xl_status check_output_path(const char *output, xl_texts files) {
-    const char *extension = strrchr(output, '.');
-    if (!extension || strcmp(extension, ".npy") != 0)
-        return xl_fail(XL_BAD_INPUT,
-                       "--output %s: the name must end in .npy; for JSON lines, redirect standard "
-                       "output",
-                       output);
+    if (!xl_has_suffix(output, ".npy") && !xl_has_suffix(output, ".csv"))
+        return xl_fail(
+            XL_BAD_INPUT,
+            "--output %s: the name must end in .npy or .csv; for JSON lines, redirect standard "
+            "output",
+            output);
     struct stat written;
     struct stat read;
+    if (stat(output, &written) != 0)
+        return XL_OK;
     for (int i = 0; i < files.count; i++)
-        if (stat(output, &written) == 0 && stat(files.items[i], &read) == 0 &&
-            read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+        if (stat(files.items[i], &read) == 0 && read.st_dev == written.st_dev &&
+            read.st_ino == written.st_ino)
             return xl_fail(XL_BAD_INPUT,
                            "--output %s would overwrite the input %s: choose another name", output,
                            files.items[i]);
@@ -182,18 +264,17 @@ static xl_status check_output_path(const char *output, xl_texts files) {
 
 xl_status xl_predict(const xl_trained_model *model, xl_texts files, const char *output) {
     predictor self = {.session = xl_open_session(model->experiment, model->device)};
+    XL_TRY(xl_expand_folders(self.session.arena, &files));
     if (output)
         XL_TRY(check_output_path(output, files_in_use(model, files)));
     XL_TRY(xl_expected_inputs(model, &self.record));
-    XL_TRY(xl_read_inputs_as_fitted(self.session.arena, model->experiment->datamodule, files,
-                                    &self.record, &self.inputs));
+    XL_TRY(read_inputs(&self, files));
     XL_TRY(compile(&self, model->weights));
     XL_TRY(xl_load_session_alone(&self.session));
     xl_log_weights(&self.session.weights);
-    if (!output)
-        return write_lines(&self, model->results);
-    XL_TRY(xl_replace_file(output, write_array, &self));
-    xl_log("Wrote %" PRId64 " output(s) of shape %s to %s", self.inputs.values.shape.size[0],
-           xl_shape_text(xl_sample_shape(self.result->shape)).text, output);
-    return XL_OK;
+    if (output)
+        return write_output(&self, output);
+    self.file = model->results;
+    XL_TRY(xl_visit_rows(&self.inputs, write_line, &self));
+    return xl_flush_results(model->results);
 }

@@ -1,33 +1,61 @@
-// Evaluation, and what it shares with prediction and generation.
+// What evaluation, prediction and generation share.
 #include "worker/inference/trained_model.h"
 
-#include "collectives/world.h"
 #include "core/describe.h"
-#include "worker/data/csv/sharing.h"
-#include "worker/run/identity.h"
-#include "worker/task/evaluation.h"
+#include "worker/inference/fitted_inputs.h"
+#include "worker/weights/weight_files.h"
 
-static xl_texts classes_kept_with(const xl_trained_model *model) {
-    xl_arena *arena = model->device->arena;
-    xl_safetensors file = {0};
-    if (xl_read_safetensors(arena, model->weights->path, &file) != XL_OK) // a folder, say
-        return (xl_texts){0};
-    const char *names = json_string_value(json_object_get(file.metadata, "classes"));
-    return xl_classes_from_json(arena,
-                                names ? xl_own_json(arena, json_loads(names, 0, NULL)) : NULL);
+static json_t *read_note(xl_arena *arena, const xl_safetensors *file, const char *key) {
+    const char *text = json_string_value(json_object_get(file->metadata, key));
+    return text ? xl_own_json(arena, json_loads(text, 0, NULL)) : NULL;
 }
 
-// Weights from elsewhere number their own classes, whatever the training data here has.
+// A checkpoint says nothing of them, nor do the files of earlier versions say what was fitted.
+xl_status xl_recall_from_weights(const xl_trained_model *model, xl_input_record *record) {
+    xl_arena *arena = model->device->arena;
+    const char *path = NULL;
+    xl_run_folder run = {arena};
+    XL_TRY(xl_blame(xl_locate_weights(arena, model->weights->path, &path, &run.path),
+                    model->weights, NULL));
+    xl_input_record kept = {0};
+    if (run.path && xl_file_exists(xl_run_file(&run, "inputs.json")))
+        XL_TRY(xl_load_input_record(&run, model->experiment, &kept));
+    xl_safetensors file = {0};
+    if (xl_read_safetensors(arena, path, &file) != XL_OK) // an index of shards, say
+        file = (xl_safetensors){0};
+    const xl_texts classes = xl_classes_from_json(arena, read_note(arena, &file, "classes"));
+    json_t *fitted = read_note(arena, &file, "fitted");
+    *record = (xl_input_record){.classes = classes.count ? classes : kept.classes,
+                                .fitted = fitted ? fitted : kept.fitted};
+    const char *name = NULL;
+    const json_t *input = xl_first_fitted_input(record->fitted, &name);
+    if (input && (!xl_shape_from_json(json_object_get(input, "shape"), &record->stored) ||
+                  record->stored.rank == XL_MAX_RANK))
+        return xl_fail(XL_BAD_INPUT, "%s has a damaged record of its training data: restore it",
+                       path);
+    return XL_OK;
+}
+
+bool xl_lacks_class_count(const xl_trained_model *model) {
+    const json_t *options =
+        xl_own_json(model->device->arena, xl_describe(model->experiment->model));
+    return json_is_null(json_object_get(options, "num_classes"));
+}
+
+// Weights keep their own classes, categories and statistics, whatever the training data here has.
 xl_status xl_expected_inputs(const xl_trained_model *model, xl_input_record *record) {
-    *record = model->inputs;
+    xl_input_record kept;
+    XL_TRY(xl_recall_from_weights(model, &kept));
+    *record = model->inputs.stored.rank ? model->inputs : kept;
     xl_session session;
-    if (record->stored.rank == 0) {
+    if (!model->inputs.stored.rank && (!kept.stored.rank || xl_lacks_class_count(model))) {
         XL_TRY(xl_compile_session(model->experiment, model->device, &session));
         XL_TRY(xl_make_input_record(&session, record));
     }
-    const xl_texts kept = classes_kept_with(model);
-    if (kept.count)
-        record->classes = kept;
+    if (kept.classes.count)
+        record->classes = kept.classes;
+    if (kept.fitted)
+        record->fitted = kept.fitted;
     return XL_OK;
 }
 
@@ -41,75 +69,4 @@ xl_status xl_flush_results(FILE *results) {
     if (fflush(results) != 0 || ferror(results))
         return xl_fail_errno(XL_FAILED, "cannot write the results");
     return XL_OK;
-}
-
-static xl_status write_metrics(const xl_trained_model *model, json_t *row) {
-    json_object_set_new(row, "checkpoint", json_string(model->checkpoint));
-    json_object_set_new(row, "weights", json_string(model->weights->path));
-    json_dumpf(row, model->results, 0);
-    fputc('\n', model->results);
-    return xl_flush_results(model->results);
-}
-
-// The evaluated data may lack the last class, so the count must come from the training data.
-static xl_status infer_classes(const xl_trained_model *model) {
-    const json_t *options =
-        xl_own_json(model->device->arena, xl_describe(model->experiment->model));
-    return json_is_null(json_object_get(options, "num_classes"))
-               ? xl_expected_inputs(model, &(xl_input_record){0})
-               : XL_OK;
-}
-
-// Without a run, data that follows training's classes or statistics finds them with the weights,
-// or else in the training data.
-static xl_status recall_training(const xl_trained_model *model, const xl_loader *loader,
-                                 xl_samples *training) {
-    xl_input_record record = model->inputs;
-    if (record.stored.rank > 0 || xl_loader_fits(model->experiment->datamodule->train)) {
-        XL_TRY(xl_expected_inputs(model, &record));
-    } else {
-        xl_samples own = {0};
-        XL_TRY(xl_open_samples(loader, model->device->arena, &own));
-        record.classes = classes_kept_with(model);
-        if (own.fitted || (own.reader.read && own.classes.count && !record.classes.count))
-            XL_TRY(xl_expected_inputs(model, &record));
-    }
-    *training = (xl_samples){.classes = record.classes, .fitted = record.fitted};
-    return infer_classes(model);
-}
-
-// One more image is enough to move samples that the run trained on into a carved part.
-static xl_status check_same_split(const xl_trained_model *model, const xl_loader *loader) {
-    if (!loader->split || !model->identity || xl_world()->rank > 0)
-        return XL_OK;
-    xl_arena *arena = xl_arena_new();
-    const char *changes = "";
-    xl_status status =
-        xl_split_changes(arena, model->experiment->datamodule, model->identity, &changes);
-    if (status == XL_OK && *changes)
-        status = xl_fail_option(
-            loader->split, NULL,
-            "would carve other samples than in training, and so score some that the run has "
-            "learned: restore the data and the split, or score other data with "
-            "datamodule.split=null datamodule.test=null 'datamodule.val={dataset: ...}'. The "
-            "differences:%s",
-            changes);
-    xl_arena_free(arena);
-    return status;
-}
-
-xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader) {
-    xl_session session;
-    xl_samples *training = XL_NEW(model->device->arena, xl_samples);
-    XL_TRY(xl_share_scans(model->device->arena, &loader->origin->object));
-    XL_TRY(xl_world_agree(check_same_split(model, loader)));
-    XL_TRY(xl_world_agree(recall_training(model, loader, training)));
-    XL_TRY(xl_share_table(model->device->arena, loader, training));
-    XL_TRY(xl_world_agree(xl_compile_evaluation(model->experiment, model->weights, loader, training,
-                                                model->device, &session)));
-    XL_TRY(xl_load_session(&session));
-    xl_log_weights(&session.weights);
-    json_t *figures = xl_own_json(session.arena, json_object());
-    XL_TRY(xl_run_evaluation(&session.val, NULL, figures));
-    return xl_world_agree(xl_world()->rank == 0 ? write_metrics(model, figures) : XL_OK);
 }

@@ -13,13 +13,19 @@ typedef struct {
     FILE *results;
 } xl_trained_model;
 
+// A loader called `name` that reads the image folder or the CSV file at `path` as `like` reads its
+// own, but with chance turned off.
+xl_status xl_loader_of_other_data(xl_arena *arena, const xl_loader *like, const char *name,
+                                  const char *path, const xl_loader **result);
+// For a loader that was not the run's. Its scores would hide that Normalize has been forgotten.
+xl_status xl_check_normalized_alike(const xl_loader *train, const xl_loader *loader);
 // Collective. Writes one JSON object: the loader's metrics, and which weights gave them.
 xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader);
 
 // The rest need one rank only.
 
-// Writes a JSON line for each sample of the .npy or image files or, unless it is NULL, the file
-// `output`.
+// Writes a JSON line for each sample of the files and folders or, unless it is NULL, the .npy or
+// .csv file `output`.
 xl_status xl_predict(const xl_trained_model *model, xl_texts files, const char *output);
 
 typedef struct {
@@ -35,7 +41,13 @@ xl_status xl_generate(const xl_trained_model *model, const xl_generation *settin
 
 // What those share.
 
-// The run's record, or one made from the data if there is no run.
+// The classes of the run that made the weights, and what it fitted, where those are known. The
+// `stored` shape is set too, if it fitted anything to its inputs.
+xl_status xl_recall_from_weights(const xl_trained_model *model, xl_input_record *record);
+// Whether the model's `num_classes` has yet to be inferred from the training data.
+bool xl_lacks_class_count(const xl_trained_model *model);
+// The run's record, or one made from the data if there is no run, with what the weights recall. If
+// they recall enough, no data is read, and `transformed` has no dimensions.
 xl_status xl_expected_inputs(const xl_trained_model *model, xl_input_record *record);
 // Launches the step's next ticket, and waits for it.
 xl_status xl_run_step(xl_step *step);

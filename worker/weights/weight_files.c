@@ -95,17 +95,30 @@ static const char *run_folder_of(xl_arena *arena, const char *file) {
     return NULL;
 }
 
+xl_status xl_locate_weights(xl_arena *arena, const char *path, const char **file,
+                            const char **run) {
+    *file = path;
+    if (is_folder(path))
+        XL_TRY(choose_file(arena, path, file));
+    else if (!xl_file_exists(path) && !xl_has_suffix(path, ".safetensors"))
+        return xl_fail(XL_BAD_INPUT,
+                       "cannot open %s, which does not exist: correct the path or, if it is a "
+                       "model's name on Hugging Face, download the model and give its folder",
+                       path);
+    *run = run_folder_of(arena, *file);
+    return XL_OK;
+}
+
 xl_status xl_open_weight_files(xl_arena *arena, const xl_weights *source, const xl_object *model,
                                xl_named_arrays *tensors, xl_texts *notes) {
-    const char *file = source->path;
-    if (is_folder(file))
-        XL_TRY(choose_file(arena, source->path, &file));
+    const char *file = NULL;
+    const char *run = NULL;
+    XL_TRY(xl_locate_weights(arena, source->path, &file, &run));
     const char *folder = dirname(xl_format(arena, "%s", file));
     XL_TRY(xl_has_suffix(file, ".json") ? open_shards(arena, folder, file, tensors)
                                         : open_file(arena, file, source->averaged, tensors));
     const char *config = xl_format(arena, "%s/config.json", folder);
     const char *differences = "";
-    const char *run = run_folder_of(arena, file);
     if (run) {
         config = xl_format(arena, "%s/hparams.json", run);
         XL_TRY(xl_compare_run_settings(arena, config, model, &differences));

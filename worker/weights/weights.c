@@ -142,6 +142,30 @@ static const char *lines_of(xl_arena *arena, const char *label, xl_texts names) 
     return lines;
 }
 
+// NULL unless the last layer alone is misshapen, as when a model is tuned to other classes.
+static const char *glob_of_new_head(const matcher *self) {
+    if (self->missing.count || self->extra.count)
+        return NULL;
+    const char *name = self->variables->all.items[self->variables->all.count - 1]->name;
+    const char *dot = strrchr(name, '.');
+    for (int i = 0; dot && i < self->misshapen.count; i++)
+        if (strncmp(self->misshapen.items[i], name, dot + 1 - name) != 0)
+            return NULL;
+    return dot ? xl_format(self->arena, "%.*s.*", (int)(dot - name), name) : NULL;
+}
+
+static const char *remedy_for_mismatch(const matcher *self) {
+    if (!*self->source->object.path) // they are not from the config
+        return "Give the model the settings that these weights were trained with";
+    const char *head = glob_of_new_head(self);
+    if (head)
+        return xl_format(
+            self->arena,
+            "To train a new last layer, set 'weights.skip=%s'; or else correct the model", head);
+    return "Correct the model, or use weights.rename for other names, weights.skip for tensors to "
+           "train afresh, or weights.strict=false to allow missing and extra ones";
+}
+
 static xl_status fail_mismatch(const matcher *self, int fitting) {
     xl_arena *arena = self->arena;
     const char *lines = xl_format(arena, "%s%s%s", lines_of(arena, "\n  missing: ", self->missing),
@@ -152,17 +176,11 @@ static xl_status fail_mismatch(const matcher *self, int fitting) {
             fprintf(stderr, "These tensors do not fit:%s\n", lines);
         lines = ". They are listed above";
     }
-    const bool is_in_config = *self->source->object.path;
-    const char *remedy =
-        is_in_config ? "Correct the model, or use weights.rename for other names, weights.skip for "
-                       "tensors to "
-                       "train afresh, or weights.strict=false to allow missing and extra ones"
-                     : "Give the model the settings that these weights were trained with";
     return xl_fail_option(
         self->source, NULL,
         "%s does not fit the model%s: %d missing from the file, %d extra, %d misshapen. %s%s",
         self->source->path, fitting ? "" : ", and nothing would be loaded", self->missing.count,
-        self->extra.count, self->misshapen.count, remedy, lines);
+        self->extra.count, self->misshapen.count, remedy_for_mismatch(self), lines);
 }
 
 static xl_status judge(const matcher *self, int fitting) {

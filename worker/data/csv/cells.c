@@ -1,13 +1,17 @@
 // A cell is what its column expects, or an error that says how the config can accept it.
 #include "worker/data/csv/cells.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 #include "core/numbers.h"
+
+enum { FEW_VALUES = 20 }; // a column with no more than these is never taken for ids
 
 #define FAIL(table, line, column, ...) \
     xl_fail_cell((table)->body.path, line, (column)->place, (column)->name, __VA_ARGS__)
@@ -20,7 +24,10 @@ static const char *number_remedy(const xl_table *table, const char *cell) {
     const bool has_point = xl_parse_decimal(cell, (xl_number_marks){'.', ','}, &value);
     const bool has_comma = xl_parse_decimal(cell, (xl_number_marks){',', '.'}, &value);
     if (!has_point && !has_comma)
-        return "correct it, or leave the column out of `features`, or list it under `categorical`";
+        return table->features_guessed
+                   ? "correct it, or list the column under `exclude` or `categorical`"
+                   : "correct it, or leave the column out of `features`, or list it under "
+                     "`categorical`";
     if (!table->marks.decimal)
         return "its mark may be a decimal one or group thousands, so set `decimal` or `thousands` "
                "to '.' or ','";
@@ -153,7 +160,7 @@ xl_status xl_merge_vocabulary(xl_arena *arena, const xl_table *table, int column
 xl_status xl_check_guessed_text(xl_arena *arena, const xl_table *table, int column) {
     const xl_table_column *self = &table->columns.items[column];
     if (column < table->features && table->features_guessed &&
-        self->values.count > xl_max(20, table->rows / 2))
+        self->values.count > xl_max(FEW_VALUES, table->rows / 2))
         return FAIL(table, self->lines.items[0], self,
                     "most rows have a text of their own, such as '%.60s': list the column under "
                     "`exclude`, or under `categorical` to use it",
@@ -171,4 +178,45 @@ xl_status xl_check_guessed_text(xl_arena *arena, const xl_table *table, int colu
         json_object_set_new(seen, folded, json_integer(i));
     }
     return XL_OK;
+}
+
+// id, Customer ID, customer_id or PassengerId, but not acid; or what pandas calls its index.
+static bool is_named_as_id(xl_arena *arena, const char *name) {
+    const char *folded = xl_fold_name(arena, name);
+    const size_t length = strlen(name);
+    if (strcmp(folded, "id") == 0 || strcmp(folded, "index") == 0 ||
+        strcmp(folded, "unnamed:0") == 0)
+        return true;
+    if (length < 3 || strcasecmp(name + length - 2, "id") != 0)
+        return false;
+    const unsigned char before = name[length - 3];
+    return strchr(" _-.", before) || (islower(before) && name[length - 2] == 'I');
+}
+
+static int compare_numbers(const void *first, const void *second) {
+    const double a = *(const double *)first;
+    const double b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+// In a sorted table an id gives the target away, so that scores are good and predictions are not.
+xl_status xl_check_guessed_numbers(xl_arena *arena, const xl_table *table, int column) {
+    enum { CHECKED_ROWS = 1000 };
+    const xl_table_column *self = &table->columns.items[column];
+    if (table->rows <= FEW_VALUES || !is_named_as_id(arena, self->name))
+        return XL_OK;
+    double numbers[CHECKED_ROWS];
+    const int64_t count = xl_min(table->rows, CHECKED_ROWS);
+    for (int64_t row = 0; row < count; row++) {
+        numbers[row] = table->values[row * table->columns.count + column];
+        if (numbers[row] != floor(numbers[row]))
+            return XL_OK;
+    }
+    qsort(numbers, count, sizeof *numbers, compare_numbers);
+    for (int64_t row = 1; row < count; row++)
+        if (numbers[row] == numbers[row - 1])
+            return XL_OK;
+    return FAIL(table, table->body.line, self,
+                "each row has a number of its own, as an id has: list the column under `exclude`, "
+                "or list the `features` to use it");
 }

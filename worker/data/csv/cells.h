@@ -18,3 +18,5 @@ xl_status xl_merge_vocabulary(xl_arena *arena, const xl_table *table, int column
                               const xl_vocabulary *part, xl_vocabulary *whole, int **codes);
 // Once all rows are read, refuses text that was probably not meant to be categories.
 xl_status xl_check_guessed_text(xl_arena *arena, const xl_table *table, int column);
+// The same for a feature of numbers that the config does not name.
+xl_status xl_check_guessed_numbers(xl_arena *arena, const xl_table *table, int column);

@@ -140,13 +140,16 @@ static void set_rules(const csv_dataset *self, const xl_collector *collector, xl
 }
 
 xl_status xl_collect_new_table(const xl_dataset *dataset, xl_collector *collector, xl_field *input,
-                               xl_piece *piece) {
+                               xl_piece *piece, xl_table *table) {
     const csv_dataset *self = (const csv_dataset *)dataset;
-    xl_table table;
-    XL_TRY(read_table(self, piece->path, (xl_texts){0}, collector, &table));
-    *piece = piece_of(&table, 0, table.features);
+    XL_TRY(read_table(self, piece->path, (xl_texts){0}, collector, table));
+    *piece = piece_of(table, 0, table->features);
     set_rules(self, collector, input);
     return XL_OK;
+}
+
+xl_texts xl_target_columns(const xl_dataset *dataset) {
+    return ((const csv_dataset *)dataset)->target;
 }
 
 static xl_status collect(const void *dataset, xl_collector *collector, xl_source *source) {

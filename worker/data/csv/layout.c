@@ -191,8 +191,8 @@ xl_status xl_find_layout(xl_arena *arena, const xl_table_request *request, xl_ta
                                    : request->targets.items[i - features.count]);
     XL_TRY(xl_find_header(arena, request, wanted, &self.header));
     const xl_texts names = self.header.names;
-    *table = (xl_table){self.header.body, self.header.delimiter, request->marks,
-                        request->allows_missing, names.count};
+    *table = (xl_table){self.header.body,        self.header.delimiter, request->marks,
+                        request->allows_missing, names.count,           .names = names};
     self.roles = xl_alloc(arena, names.count);
     XL_TRY(choose_columns(&self, features));
     while (!*names.items[table->cells - 1] && !self.roles[table->cells - 1])

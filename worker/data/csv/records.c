@@ -53,6 +53,7 @@ xl_status xl_read_lines(xl_arena *arena, const char *path, const char *encoding,
     xl_bytes text;
     XL_TRY(extension && strcmp(extension, ".gz") == 0 ? xl_read_gzip(arena, path, &text)
                                                       : xl_map_file(arena, path, &text));
+    const uint8_t *stored = text.data;
     if (starts_with(text, "\xef\xbb\xbf"))
         text = (xl_bytes){text.data + 3, text.size - 3};
     else if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
@@ -60,7 +61,8 @@ xl_status xl_read_lines(xl_arena *arena, const char *path, const char *encoding,
     else if (encoding)
         XL_TRY(convert(arena, path, encoding, &text));
     XL_TRY(xl_check_is_text(path, text.data, xl_min((int64_t)text.size, 1 << 16)));
-    *lines = (xl_lines){path, (const char *)text.data, (const char *)text.data + text.size, 1};
+    *lines = (xl_lines){path, (const char *)text.data, (const char *)text.data + text.size, 1,
+                        text.data != stored};
     return XL_OK;
 }
 
@@ -204,7 +206,7 @@ static void take_plain_cells(xl_records *self, const char *end) {
     self->rest.begin = quote ? last + 1 : end;
 }
 
-static xl_status read_record(xl_records *self) {
+xl_status xl_read_record(xl_records *self) {
     const char *path = self->rest.path;
     const char *start = self->rest.begin;
     self->line = self->rest.line;
@@ -238,12 +240,18 @@ static xl_status read_record(xl_records *self) {
     return XL_OK;
 }
 
+bool xl_record_is_blank(const xl_records *records) {
+    for (int i = 0; i < records->count; i++)
+        if (*records->cells[i])
+            return false;
+    return true;
+}
+
 xl_status xl_next_record(xl_records *records) {
     while (records->rest.begin < records->rest.end) {
-        XL_TRY(read_record(records));
-        for (int i = 0; i < records->count; i++)
-            if (*records->cells[i])
-                return XL_OK;
+        XL_TRY(xl_read_record(records));
+        if (!xl_record_is_blank(records))
+            return XL_OK;
     }
     records->count = 0;
     return XL_OK;

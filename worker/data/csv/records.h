@@ -12,6 +12,7 @@ typedef struct {
     const char *path;
     const char *begin, *end;
     int64_t line; // the number of the first
+    bool marked;  // the file began with a byte-order mark, or had another encoding
 } xl_lines;
 
 xl_status xl_check_is_text(const char *path, const void *text, int64_t bytes);
@@ -36,6 +37,9 @@ typedef struct {
 xl_records *xl_open_records(xl_arena *arena, xl_lines lines, char delimiter, bool strict);
 // Passes over records whose cells are all empty.
 xl_status xl_next_record(xl_records *records);
+// Takes those too. Some text must be left.
+xl_status xl_read_record(xl_records *self);
+bool xl_record_is_blank(const xl_records *records);
 
 // Sets the error to "PATH, line N, column M (NAME): message". `column` counts from 0, and is left
 // out if negative; `name` may be NULL.

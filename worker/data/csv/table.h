@@ -42,6 +42,7 @@ typedef struct {
     bool features_guessed;
     XL_LIST(xl_table_column) columns;
     XL_LIST(int) unnamed; // places that must stay empty
+    xl_texts names;       // of all places
 
     // Once the rows are read:
     int64_t rows;

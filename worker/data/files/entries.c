@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "worker/data/images/picture.h"
 #include "worker/data/npy.h"
+#include "worker/data/stored_array.h"
 
 static xl_status read_bytes(int file, const char *path, int64_t offset, size_t bytes,
                             xl_sample *sample, xl_bytes *contents) {
@@ -52,11 +53,11 @@ static const char *name_entry(const void *state, int64_t index, xl_arena *arena)
                       : xl_format(arena, "sample %s of %s", self->text + entry->key, group);
 }
 
-// As in TensorDataset, bytes in two or more dimensions are an image, and other inputs are floats.
+// Inputs that are no image become floats.
 static xl_status copy_array(const xl_array *parsed, bool is_input, xl_sample *sample,
                             xl_array *array) {
     const bool converts =
-        is_input && parsed->dtype != XL_F32 && (parsed->dtype != XL_U8 || parsed->shape.rank < 2);
+        is_input && parsed->dtype != XL_F32 && !xl_is_image_sample(parsed->dtype, parsed->shape);
     *array = (xl_array){converts ? XL_F32 : parsed->dtype, parsed->shape};
     if (is_input && array->shape.rank == 0)
         array->shape = XL_SHAPE(1);

@@ -7,10 +7,12 @@
 #include "core/numbers.h"
 #include "worker/data/files/parallel.h"
 
-// A row of bytes is counts, not an image.
+// A dataset that is already open has made floats of any bytes that are no image.
 static bool holds_images(const xl_field *field, const xl_piece *piece) {
     const xl_array *array = &piece->stored.array;
-    return field->name && array->dtype == XL_U8 && (array->shape.rank > 2 || piece->samples);
+    return field->name &&
+           (piece->samples ? array->dtype == XL_U8
+                           : xl_is_image_sample(array->dtype, xl_sample_shape(array->shape)));
 }
 
 static xl_status fail_unlike(const xl_piece *piece, const xl_piece *first) {
