@@ -2,14 +2,11 @@
 #include <inttypes.h>
 
 #include "collectives/bulk.h"
-#include "collectives/groups.h"
 #include "collectives/world.h"
 #include "core/log.h"
 #include "launcher/binding.h"
 #include "launcher/share_config.h"
 #include "launcher/sweep/sweep.h"
-#include "worker/run/branch.h"
-#include "worker/run/identity.h"
 #include "worker/run/job_record.h"
 #include "worker/task/signals.h"
 
@@ -47,46 +44,15 @@ static xl_status place_ranks(xl_sweep *sweep) {
     return XL_OK;
 }
 
-// Reading the first trial's data also checks `monitor`, before anything is trained.
-static xl_status identify_in_group(xl_arena *arena, xl_sweep *sweep) {
-    const xl_sweep_settings *settings = sweep->settings;
-    const xl_experiment *experiment = NULL;
-    xl_device *device = NULL;
-    xl_session *session = XL_NEW(arena, xl_session);
-    json_t *identity = NULL;
-    XL_TRY(xl_world_agree(xl_configure_trial(arena, sweep, 0, NULL, &experiment)));
-    XL_TRY(xl_reopen_device(arena, experiment->trainer, sweep->placed, &device));
-    XL_TRY(xl_share_scans(device->arena, &experiment->datamodule->object));
-    XL_TRY(xl_world_agree(xl_compile_session(experiment, device, session)));
-    XL_TRY(xl_world_agree(xl_open_monitor(settings, settings->monitor, settings->mode,
-                                          session->val.step ? session->val.graph : NULL,
-                                          &sweep->monitor)));
-    XL_TRY(xl_identify_run(session, &identity));
-    XL_TRY(xl_find_branch(session, identity, &(xl_checkpoint){0}));
-    json_object_set_new(identity, "sweep",
-                        json_sprintf("%016" PRIx64 " %s %g %d %" PRId64, sweep->fingerprint,
-                                     sweep->monitor.key, sweep->monitor.sign, sweep->rounds,
-                                     xl_parts_in_round(sweep, 0)));
-    sweep->hash = xl_identity_hash(sweep->arena, identity);
-    return XL_OK;
-}
-
-static xl_status identify(xl_sweep *sweep) {
-    xl_arena *arena = xl_arena_new();
-    XL_TRY(xl_enter_group((int)sweep->settings->ranks_per_trial));
-    const xl_status status = xl_leave_group(identify_in_group(arena, sweep));
-    if (status == XL_OK || xl_world_failed_together())
-        xl_arena_free(arena);
-    return status;
-}
-
 static xl_status open_folder(xl_sweep *sweep) {
     const int count = sweep->trials.count;
     sweep->results = XL_NEW_ARRAY(sweep->arena, xl_trial_result, count);
     XL_TRY(xl_world_agree(xl_world()->rank == 0 ? xl_open_sweep_folder(sweep) : XL_OK));
     XL_TRY(xl_world_broadcast_text(sweep->arena, &sweep->folder));
     XL_TRY(xl_world_broadcast_text(sweep->arena, &sweep->hash));
-    return xl_broadcast_bytes(sweep->results, count * sizeof *sweep->results);
+    XL_TRY(xl_broadcast_bytes(sweep->results, count * sizeof *sweep->results));
+    XL_TRY(xl_check_trial_files(sweep));
+    return xl_world_agree(xl_world()->rank == 0 ? xl_save_sweep_record(sweep, "running") : XL_OK);
 }
 
 static void announce(const xl_sweep *sweep) {
@@ -94,7 +60,7 @@ static void announce(const xl_sweep *sweep) {
     const int64_t ranks = sweep->settings->ranks_per_trial;
     int begun = 0;
     for (int trial = 0; trial < count; trial++)
-        begun += sweep->results[trial].rounds || sweep->results[trial].state != XL_TRIAL_SOUND;
+        begun += xl_trial_has_result(&sweep->results[trial]);
     xl_log("Sweep of %d trials in %s\n%" PRId64 " at a time, each on %" PRId64 " x %s", count,
            sweep->folder, xl_world()->size / ranks, ranks, sweep->placed->name);
     if (begun)
@@ -132,7 +98,7 @@ xl_status xl_command_sweep(const xl_invocation *invocation) {
         return xl_launch_experiment(invocation, sweep.first);
     XL_TRY(place_ranks(&sweep));
     xl_log_config(sweep.arena, sweep.first);
-    XL_TRY(identify(&sweep));
+    XL_TRY(xl_identify_sweep(&sweep));
     XL_TRY(open_folder(&sweep));
     announce(&sweep);
     xl_save_job_record(sweep.first->name, sweep.folder, sweep.first->resume.source);

@@ -81,5 +81,5 @@ xl_status xl_open_sweep_folder(xl_sweep *sweep) {
     XL_TRY(xl_blame(claim(sweep), first, "output_dir"));
     for (int trial = 0; trial < sweep->trials.count; trial++)
         XL_TRY(read_result(sweep, trial));
-    return xl_save_sweep_record(sweep, "running");
+    return XL_OK;
 }

@@ -244,7 +244,7 @@ static xl_status play_round(xl_sweep *sweep, sweep_round *self) {
     xl_log_mute(xl_world()->rank > 0);
     XL_TRY(xl_world_combine(self->changes, count * sizeof *self->changes));
     for (int trial = 0; trial < count; trial++)
-        if (self->changes[trial].rounds || self->changes[trial].state != XL_TRIAL_SOUND)
+        if (xl_trial_has_result(&self->changes[trial]))
             sweep->results[trial] = self->changes[trial];
     XL_TRY(xl_world_agree(clear_claims(arena, sweep)));
     return check_round_complete(sweep);

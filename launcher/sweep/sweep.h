@@ -22,6 +22,10 @@ typedef struct {
     char message[512];            // unless it is sound
 } xl_trial_result;
 
+static inline bool xl_trial_has_result(const xl_trial_result *result) {
+    return result->rounds || result->state != XL_TRIAL_SOUND;
+}
+
 typedef struct {
     xl_bytes config;    // for xl_unpack_config
     const char *values; // of the open hyperparameters, as JSON
@@ -53,6 +57,13 @@ xl_status xl_configure_trial(xl_arena *arena, const xl_sweep *sweep, int trial, 
                              const xl_experiment **experiment);
 // "optimizer.lr=0.1 seed=2"
 const char *xl_trial_values(xl_arena *arena, const xl_sweep *sweep, int trial);
+
+// identity.c
+
+// Collective. Sets the hash, and checks `monitor` before anything is trained.
+xl_status xl_identify_sweep(xl_sweep *sweep);
+// Collective. Refuses results from files that have changed since, and that the first trial lacks.
+xl_status xl_check_trial_files(xl_sweep *sweep);
 
 // folder.c
 

@@ -4,6 +4,7 @@ import json
 import math
 import signal
 
+import numpy as np
 import pytest
 import yaml
 from harness import ROOT, Run, distance, wait_until
@@ -251,6 +252,18 @@ def test_folder_of_another_sweep_is_left_alone(workspace):
     start(workspace, *GRID, "trainer.max_epochs=3", "resume=false").wait().succeeded()
     assert read(workspace) == first != read(workspace, "sweep-2")
     start(workspace, *GRID, folder="sweep/trial-000").wait().failed("other than a sweep")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_score_from_a_file_that_has_changed_is_refused(workspace, ranks):
+    other = workspace.path / "other_x.npy"
+    np.save(other, np.load(workspace.path / "train_x.npy") * 2)
+    workspace.edit("train_x.npy", "'choice(train_x.npy, other_x.npy)'")
+    first = sweep(workspace)
+    assert sweep(workspace, ranks=ranks) == first
+    np.save(other, np.load(other) * 2)
+    start(workspace, ranks=ranks).wait().failed("trial-001", "train data", "resume=false")
+    assert read(workspace) == first
 
 
 def test_sweep_keeps_the_environment_out_of_its_files(workspace):
