@@ -22,6 +22,18 @@ static int count_calls(const xl_step *step, const char *part_of_scope) {
     return count;
 }
 
+static void recomputation_leaves_out_a_blocks_last_product(void **state) {
+    // clang-format off
+    const op_case row = {"block", {2, 5},
+                         LAYER(GPT2, vocab_size: 19, n_embd: 8, n_layer: 1, n_head: 2, resid_pdrop: 0.1),
+                         .source = ID_DATASET, .vocabulary = 19};
+    // clang-format on
+    const xl_step *keeping = start_trial(&row, (trial_settings){0})->training;
+    const xl_step *recomputing = start_trial(&row, (trial_settings){.recomputes = true})->training;
+    assert_true(count_calls(recomputing, "attn.c_proj") > count_calls(keeping, "attn.c_proj"));
+    assert_int_equal(count_calls(recomputing, "mlp.c_proj"), count_calls(keeping, "mlp.c_proj"));
+}
+
 static void frozen_layers_have_no_gradients_and_no_backward_pass(void **state) {
     // clang-format off
     const op_case row = {"frozen", {4, 5, 6},
@@ -60,6 +72,7 @@ static void padding_stays_zero(void **state) {
 int run_savings_tests(void) {
     const struct CMUnitTest savings[] = {
         TEST(recomputation_keeps_one_block_at_a_time),
+        TEST(recomputation_leaves_out_a_blocks_last_product),
         TEST(frozen_layers_have_no_gradients_and_no_backward_pass),
         TEST(padding_stays_zero),
     };

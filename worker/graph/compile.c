@@ -150,6 +150,10 @@ static void recompute_block_ending_at(xl_lowering *lowering, int last) {
     bool wanted = ops[last]->output->needs_gradient;
     for (; first > 0 && ops[first - 1]->block == block; first--)
         wanted |= ops[first - 1]->output->needs_gradient;
+    // The block's output is not wanted again, so its last ops may not have to run.
+    while (last >= first && ops[last]->needs == XL_NEEDS_NOTHING)
+        last--;
+    last -= last >= first && ops[last]->needs == XL_NEEDS_INPUTS;
     for (int i = first; i <= last && wanted; i++)
         emit_forward(lowering, ops[i]);
 }

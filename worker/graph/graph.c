@@ -99,10 +99,12 @@ void xl_fuse(xl_graph *graph) {
         xl_op *previous = kept ? graph->ops.items[kept - 1] : NULL;
         if (previous && previous->type->absorb && previous->block == op->block &&
             previous->output->uses == 1 && reads(op, previous->output) &&
-            previous->type->absorb(previous, op))
+            previous->type->absorb(previous, op)) {
             previous->output = op->output;
-        else
+            previous->needs = (xl_backward_needs)xl_min(previous->needs, op->needs);
+        } else {
             graph->ops.items[kept++] = op;
+        }
     }
     graph->ops.count = kept;
 }

@@ -46,12 +46,16 @@ typedef struct {
 
 enum { XL_MAX_OP_INPUTS = 8 };
 
+// What an op's backward pass reads of its forward pass, from most to least.
+typedef enum { XL_NEEDS_RESULTS, XL_NEEDS_INPUTS, XL_NEEDS_NOTHING } xl_backward_needs;
+
 struct xl_op {
     const xl_op_type *type;
     xl_tensor *inputs[XL_MAX_OP_INPUTS]; // any may be NULL
     xl_tensor *output;
     const char *scope;
     int block; // that the backward pass recomputes; 0 for none
+    xl_backward_needs needs;
 };
 
 // Plugin API:

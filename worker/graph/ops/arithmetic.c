@@ -77,6 +77,7 @@ static xl_tensor *add_binary(xl_graph *graph, xl_tensor *a, xl_tensor *b, bool m
     xl_broadcast_shapes(a->shape, b->shape, &y.shape);
     y.interleave = a->interleave > 1 || b->interleave > 1 ? xl_channels_last(y.shape) : 1;
     binary_op *self = xl_add_op(graph, &binary_type, y, XL_INPUTS(a, b));
+    self->op.needs = multiplies ? XL_NEEDS_INPUTS : XL_NEEDS_NOTHING;
     self->multiplies = multiplies;
     self->b_scale = b_scale;
     if (!multiplies && b_scale == 1 && is_like_output(&self->op, a) && is_like_output(&self->op, b))

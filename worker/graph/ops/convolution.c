@@ -121,6 +121,7 @@ static xl_tensor *add_convolution(xl_graph *graph, xl_tensor *x, xl_tensor *weig
            shape->spatial_rank * sizeof *shape->output);
     y.interleave = xl_channels_last(y.shape);
     convolution_op *self = xl_add_op(graph, &type, y, XL_INPUTS(x, weight, bias));
+    self->product.op.needs = XL_NEEDS_INPUTS;
     self->shape = with_two_axes(*shape);
     self->transposed = transposed;
     return self->product.op.output;

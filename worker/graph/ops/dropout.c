@@ -38,6 +38,7 @@ xl_tensor *xl_op_dropout(xl_graph *graph, xl_tensor *x, double probability) {
     if (!graph->training || probability == 0)
         return x;
     dropout_op *self = xl_add_op(graph, &type, *x, XL_INPUTS(x));
+    self->op.needs = XL_NEEDS_NOTHING;
     self->probability = probability;
     self->stream = XL_STREAM_OPS + graph->random_ops++;
     return self->op.output;

@@ -96,6 +96,7 @@ static xl_tensor *add_linear(xl_graph *graph, xl_tensor *x, xl_tensor *weight, x
     xl_tensor y = {.shape = x->shape, .dtype = x->dtype};
     y.shape.size[y.shape.rank - 1] = out;
     xl_linear_op *self = xl_add_op(graph, &xl_linear_type, y, XL_INPUTS(x, weight, bias));
+    self->product.op.needs = XL_NEEDS_INPUTS;
     self->in = x->shape.size[x->shape.rank - 1];
     self->out = out;
     self->rows = xl_elements(x->shape) / self->in;

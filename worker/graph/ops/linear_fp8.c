@@ -113,6 +113,7 @@ static void convert(xl_graph *graph, xl_linear_op *self, xl_fp8_scales *scales, 
         layer->sample_rows = self->rows / samples;
     self->fp8 = layer;
     op->type = &type;
+    op->needs = XL_NEEDS_RESULTS; // its input's cast
 }
 
 const xl_fp8_scales *xl_choose_fp8_layers(xl_graph *graph, int64_t capacity) {
