@@ -93,9 +93,11 @@ static xl_status check_labels(const classification *self, const xl_batch *batch)
 static xl_status check_no_class_missing(const classification *self, const xl_batch *batch,
                                         int64_t outputs) {
     const xl_samples *samples = &batch->samples;
+    if (!samples->reader.read || !samples->classes.count)
+        return XL_OK;
     const bool training_is_unnamed = samples->training && !samples->training->classes.count;
     const int64_t numbered = training_is_unnamed ? outputs : xl_count_classes(self->loss, samples);
-    if (!samples->reader.read || !samples->classes.count || samples->classes.count >= numbered)
+    if (samples->classes.count >= numbered)
         return XL_OK;
     return xl_fail_option(batch->dataset, NULL,
                           "names %d classes, but is used with data that only numbers its %" PRId64
