@@ -59,6 +59,7 @@ const op_case op_cases[] = {
     {"relu_several_tiles", {3, 7001}, "ReLU", .kinked = true},
     {"dropout", {3, 37}, LAYER(Dropout, p: 0.3)},
     {"dropout_channels_last", {3, 5, 41, 43}, "BatchNorm2d, Dropout"},
+    {"reorder", {2, 3, 4, 5}, "BatchNorm2d, Reorder, Dropout"},
     {"flatten_part", {2, 3, 4, 5}, "BatchNorm2d, " LAYER(Flatten, start_dim: 2) "BatchNorm1d"},
     {"flatten_channels", {2, 3, 4, 5},
      "BatchNorm2d, " LAYER(Flatten, end_dim: 2) "BatchNorm1d"},

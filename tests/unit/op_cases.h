@@ -16,7 +16,7 @@ typedef struct {
     const char *optimizer;
     input_source source;
     const char *transform; // of a dataset
-    int passes;            // micro-batches of a dataset; must divide the batch
+    int passes;            // micro-batches of a dataset; the last may be short or empty
     bool kinked;           // the loss has corners, as behind a ReLU or a maximum
     bool fuses;            // some op must absorb another
     // For ops that the loss does not depend on: adds them, and returns a tensor to compare as it
@@ -31,7 +31,9 @@ typedef struct {
     bool only_compiles;
     bool any_ranks; // in every check, not only in that of any_ranks itself
     const char *clipper;
-    bool rounds_update; // to bf16, whatever the compute type
+    bool rounds_update;           // to bf16, whatever the compute type
+    const char *reordered_layers; // the same, but with PyTorch's element order between them
+    bool has_many_corners;        // however small its input
 } op_case;
 
 #define LAYER(name, ...) "{_target_: " #name ", " #__VA_ARGS__ "}, "

@@ -12,27 +12,29 @@
 #include "core/component.h"
 
 // X(name) stands for run_<name>_tests, which returns the number of failures, or SKIPPED.
-#define TEST_GROUPS(X) \
-    X(gradients)       \
-    X(equivalence)     \
-    X(cuda)            \
-    X(attention)       \
-    X(cuda_attention)  \
-    X(coverage)        \
-    X(placement)       \
-    X(numbers)         \
-    X(batching)        \
-    X(sampling)        \
-    X(tables)          \
-    X(memory_plan)     \
-    X(savings)         \
-    X(buckets)         \
-    X(diagnosis)       \
-    X(config)          \
-    X(tasks)           \
-    X(updates)         \
-    X(transforms)      \
-    X(options)         \
+#define TEST_GROUPS(X)    \
+    X(gradients)          \
+    X(equivalence)        \
+    X(random_gradients)   \
+    X(random_equivalence) \
+    X(cuda)               \
+    X(attention)          \
+    X(cuda_attention)     \
+    X(coverage)           \
+    X(placement)          \
+    X(numbers)            \
+    X(batching)           \
+    X(sampling)           \
+    X(tables)             \
+    X(memory_plan)        \
+    X(savings)            \
+    X(buckets)            \
+    X(diagnosis)          \
+    X(config)             \
+    X(tasks)              \
+    X(updates)            \
+    X(transforms)         \
+    X(options)            \
     X(reducer)
 
 #define DECLARE_GROUP(name) int run_##name##_tests(void);

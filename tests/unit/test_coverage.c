@@ -1,5 +1,6 @@
 // Fails for a layer, loss, optimizer or kernel that no case of the op harness uses.
 #include "core/registry.h"
+#include "tests/unit/random_cases.h"
 #include "tests/unit/trial.h"
 #include "worker/model/layer.h"
 #include "worker/model/loss.h"
@@ -70,7 +71,26 @@ static void every_component_and_kernel_has_a_case(void **state) {
     assert_int_equal(missing, 0);
 }
 
+static void every_layer_is_drawn(void **state) {
+    enum { SEEDS = 200 };
+    const char *models[SEEDS];
+    for (uint32_t seed = 0; seed < SEEDS; seed++)
+        models[seed] = random_case(seed)->reordered_layers;
+    for (int index = 0; xl_registered(index); index++) {
+        const xl_component *component = xl_registered(index);
+        // ResNet is too deep for the bounds, and Function is no layer of the product.
+        bool drawn =
+            component->kind != &xl_layer_kind || strstr("ResNet Function", component->name);
+        for (int seed = 0; seed < SEEDS; seed++)
+            drawn |= strstr(models[seed], xl_format(test_arena, " %s", component->name)) != NULL;
+        if (!drawn)
+            fail_msg("no random graph has %s: add a pattern to tests/unit/random_layers.c",
+                     component->name);
+    }
+}
+
 int run_coverage_tests(void) {
-    const struct CMUnitTest coverage[] = {TEST(every_component_and_kernel_has_a_case)};
+    const struct CMUnitTest coverage[] = {TEST(every_component_and_kernel_has_a_case),
+                                          TEST(every_layer_is_drawn)};
     return cmocka_run_group_tests(coverage, NULL, NULL);
 }

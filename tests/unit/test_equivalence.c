@@ -1,5 +1,6 @@
 // Runs each case in two ways that must agree: on the losses, the gradients, running statistics and
 // what an optimizer changes.
+#include "tests/unit/random_cases.h"
 #include "tests/unit/task_trial.h"
 
 enum { STEPS = 3 };
@@ -113,7 +114,7 @@ static void fusion_changes_nothing(void **state) {
     const op_case *row = *state;
     const trial *fused = start_trial(row, (trial_settings){backend});
     const trial *unfused = start_trial(row, (trial_settings){backend, .unfused = true});
-    assert_true(fused->absorbed_ops > 0);
+    assert_true(fused->absorbed_ops > 0 || !row->fuses);
     assert_int_equal(unfused->absorbed_ops, 0);
     assert_agreement(observe(fused), observe(unfused), FP32_BOUND);
 }
@@ -126,12 +127,21 @@ static void recomputation_changes_nothing(void **state) {
     const trial *keeping = start_trial(*state, (trial_settings){backend});
     const trial *recomputing = start_trial(*state, (trial_settings){backend, .recomputes = true});
     assert_true(recomputing->training->program.calls.count >
-                keeping->training->program.calls.count);
+                    keeping->training->program.calls.count ||
+                !keeping->row->has_blocks);
     assert_agreement(observe(recomputing), observe(keeping), FP32_BOUND);
 }
 
 static bool has_blocks(const op_case *row) {
     return row->has_blocks;
+}
+
+// A wrong element order would suit the gradient that goes with it, so no other check shows one.
+static void element_order_changes_nothing(void **state) {
+    op_case *reordered = xl_duplicate(test_arena, *state, sizeof *reordered);
+    reordered->layers = reordered->reordered_layers;
+    assert_agreement(observe(start_trial(*state, (trial_settings){backend})),
+                     observe(start_trial(reordered, (trial_settings){backend})), FP32_BOUND);
 }
 
 static void bf16_follows_fp32(void **state) {
@@ -184,6 +194,29 @@ int run_equivalence_tests(void) {
                         NULL);
 }
 
+static bool is_on_cpu(const op_case *row) {
+    return !backend;
+}
+
+static bool is_on_gpu(const op_case *row) {
+    return backend;
+}
+
+int run_random_equivalence_tests(void) {
+    static const case_check checks[] = {
+        {"fused against unfused", fusion_changes_nothing},
+        {"recomputed against kept", recomputation_changes_nothing},
+        {"PyTorch's element order", element_order_changes_nothing},
+        {"spare rows", spare_rows_change_nothing},
+        {"fixed point against floating", any_ranks_changes_only_the_rounding},
+        {"threads", threads_change_nothing, is_on_cpu},
+        {"threads under any_ranks", any_ranks_has_the_same_bits_on_more_threads, is_on_cpu},
+        {"CUDA against CPU", cuda_matches_cpu_in_fp32, is_on_gpu},
+        {0},
+    };
+    return run_on_random_cases("random graphs in two ways", checks, 200);
+}
+
 int run_cuda_tests(void) {
     xl_arena *arena = xl_arena_new();
     xl_gpus gpus;
@@ -195,5 +228,5 @@ int run_cuda_tests(void) {
     }
     return run_on_cases("CUDA against CPU, fp32", cuda_matches_cpu_in_fp32, NULL) +
            run_on_cases("CUDA against CPU, bf16", cuda_matches_cpu_in_bf16, NULL) +
-           run_within_backend();
+           run_within_backend() + run_random_equivalence_tests();
 }

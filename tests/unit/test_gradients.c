@@ -6,6 +6,7 @@
 // that finds a corner or a sharp bend tries a shorter step, and then other parameter values.
 #include <float.h>
 
+#include "tests/unit/random_cases.h"
 #include "tests/unit/trial.h"
 
 enum { SMALL_INPUT = 1024, MAX_POINTS = 100, MAX_PROBES = 24, FEW_PROBES = 4, MAX_HALVINGS = 6 };
@@ -108,12 +109,11 @@ static xl_status measure(const point *at, probe *self) {
     return XL_OK;
 }
 
-static xl_status check_gradients(const trial *run) {
+static xl_status check_gradients(const trial *run, int most_probes) {
     XL_LIST(probe) probes = {0};
     for (int i = 0; i < run->variables->all.count; i++) {
         const xl_variable *variable = run->variables->all.items[i];
-        const int count =
-            (int)xl_min(xl_elements(variable->shape), is_small(run->row) ? MAX_PROBES : FEW_PROBES);
+        const int count = (int)xl_min(xl_elements(variable->shape), most_probes);
         for (int index = 0; index < count && xl_is_trained(variable); index++)
             XL_PUSH(test_arena, probes, {variable, index, count});
     }
@@ -134,11 +134,18 @@ static xl_status check_gradients(const trial *run) {
 
 // Every stretch of a large kinked case has corners, and an optimizer moves the point.
 static bool can_be_differenced(const op_case *row) {
-    return !row->optimizer && (!row->kinked || is_small(row));
+    return !row->optimizer && !row->has_many_corners && (!row->kinked || is_small(row));
 }
 
 static void gradients_match_differences(void **state) {
-    assert_ok(check_gradients(start_trial(*state, (trial_settings){0})));
+    assert_ok(check_gradients(start_trial(*state, (trial_settings){0}),
+                              is_small(*state) ? MAX_PROBES : FEW_PROBES));
+}
+
+// test_equivalence.c ties the step without spare rows or recomputation to this one.
+static void short_recomputed_gradients_match(void **state) {
+    const trial_settings settings = {.spare_rows = 1, .recomputes = true};
+    assert_ok(check_gradients(start_trial(*state, settings), FEW_PROBES));
 }
 
 static xl_call *last_call_of(const trial *run, xl_kernel kernel) {
@@ -155,16 +162,16 @@ static xl_call *last_call_of(const trial *run, xl_kernel kernel) {
 static void catches_a_gradient_that_is_slightly_too_large(void **state) {
     const op_case row = {.input = {3, 37}, .layers = "ReLU, Dropout"};
     const trial *run = start_trial(&row, (trial_settings){0});
-    assert_ok(check_gradients(run));
+    assert_ok(check_gradients(run, MAX_PROBES));
     ((xl_dropout_args *)last_call_of(run, XL_KERNEL_dropout)->args)->scale *= 1.002f;
-    assert_int_equal(check_gradients(run), XL_FAILED);
+    assert_int_equal(check_gradients(run, MAX_PROBES), XL_FAILED);
 }
 
 static void catches_one_element_left_out(void **state) {
     const trial *run =
         start_trial(&(op_case){.input = {3, 301}, .layers = ""}, (trial_settings){0});
     last_call_of(run, XL_KERNEL_widen)->grid.columns--;
-    assert_int_equal(check_gradients(run), XL_FAILED);
+    assert_int_equal(check_gradients(run, MAX_PROBES), XL_FAILED);
 }
 
 int run_gradients_tests(void) {
@@ -174,4 +181,10 @@ int run_gradients_tests(void) {
     };
     return run_on_cases("finite differences", gradients_match_differences, can_be_differenced) +
            cmocka_run_group_tests(planted_faults, NULL, NULL);
+}
+
+int run_random_gradients_tests(void) {
+    static const case_check checks[] = {
+        {"finite differences", short_recomputed_gradients_match, can_be_differenced}, {0}};
+    return run_on_random_cases("random graphs against finite differences", checks, 200);
 }

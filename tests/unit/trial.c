@@ -128,7 +128,8 @@ static void build_layers(trial *self, const char *name, const char *layers, xl_g
 
 static xl_step_shape step_shape(const trial *self) {
     const int passes = (int)xl_max(self->row->passes, 1);
-    return (xl_step_shape){passes, self->row->input[0] / passes + self->settings.spare_rows};
+    return (xl_step_shape){passes,
+                           xl_divide_up(self->row->input[0], passes) + self->settings.spare_rows};
 }
 
 static xl_graph *build_graph(trial *self, bool training) {
@@ -175,6 +176,7 @@ static xl_graph *build_graph(trial *self, bool training) {
 }
 
 static xl_step *compile(trial *self, xl_graph *graph) {
+    xl_drop_unused_ops(graph);
     const int ops = graph->ops.count;
     for (int i = 0; i < ops && self->settings.unfused; i++)
         graph->ops.items[i]->output->uses++; // an output with a second reader must be stored
@@ -243,17 +245,16 @@ void draw_parameters(const trial *self, uint32_t seed) {
 
 double run_step(const trial *self, xl_step *step) {
     const int64_t batch = self->row->input[0];
-    const int64_t rows = batch / step->shape.passes;
+    const int64_t full_rows = xl_divide_up(batch, step->shape.passes);
     xl_ticket *ticket = xl_next_ticket(step);
     int64_t *samples = xl_ticket_samples(step, ticket);
     for (int pass = 0; pass < step->shape.passes; pass++) {
-        ticket->passes[pass] = (xl_pass){.seed = 1,
-                                         .first_position = pass * rows,
-                                         .rows = rows,
-                                         .batch_rows = batch,
-                                         .index = pass};
+        const int64_t first = xl_min(pass * full_rows, batch);
+        const int64_t rows = xl_min(full_rows, batch - first);
+        ticket->passes[pass] = (xl_pass){
+            .seed = 1, .first_position = first, .rows = rows, .batch_rows = batch, .index = pass};
         for (int64_t i = 0; i < rows; i++)
-            samples[pass * step->shape.capacity + i] = batch - 1 - (pass * rows + i);
+            samples[pass * step->shape.capacity + i] = batch - 1 - (first + i);
     }
     const xl_report *report = NULL;
     assert_ok(self->optimizer && step == self->training
@@ -265,8 +266,11 @@ double run_step(const trial *self, xl_step *step) {
 }
 
 xl_array read_values(const trial *self, const xl_variable *variable) {
-    xl_array values;
-    assert_ok(xl_read_variable(test_arena, variable, self->device, &values));
+    void *stored = xl_alloc(test_arena, variable->values->bytes);
+    assert_ok(self->device->backend->copy(self->device, stored, xl_address(variable->values),
+                                          variable->values->bytes));
+    xl_array values = {variable->dtype, variable->shape, stored};
+    assert_ok(xl_reorder(test_arena, variable->name, variable->interleave, false, &values));
     return values;
 }
 

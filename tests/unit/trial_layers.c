@@ -24,7 +24,16 @@ static xl_status build_function(const void *layer, xl_graph *graph, xl_tensor **
 
 static xl_status subtract(const void *self, xl_graph *graph, xl_tensor *const *inputs, int count,
                           xl_tensor **output) {
+    xl_shape shape;
+    if (count != 2 || inputs[0]->shape.rank != inputs[1]->shape.rank ||
+        !xl_broadcast_shapes(inputs[0]->shape, inputs[1]->shape, &shape))
+        return xl_fail_option(self, NULL, "takes two inputs of one rank that broadcast");
     *output = xl_op_subtract(graph, inputs[0], inputs[1]);
+    return XL_OK;
+}
+
+static xl_status reorder(const void *self, xl_graph *graph, xl_tensor **x) {
+    *x = xl_op_reorder(graph, *x, 1);
     return XL_OK;
 }
 
@@ -59,6 +68,7 @@ xl_status register_test_layers(void) {
         {DESCRIBE("Function", function_options), build_function},
         {DESCRIBE("Subtract", NULL), .combine = subtract},
         {DESCRIBE("Gain", NULL), build_gain},
+        {DESCRIBE("Reorder", NULL), reorder},
     };
     for (int i = 0; i < XL_COUNT_OF(types); i++)
         XL_TRY(xl_register(&types[i].component));

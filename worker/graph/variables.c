@@ -138,13 +138,3 @@ xl_status xl_write_variable(const xl_variable *variable, xl_device *device, cons
     xl_arena_free(arena);
     return status;
 }
-
-xl_status xl_read_variable(xl_arena *arena, const xl_variable *variable, xl_device *device,
-                           xl_array *values) {
-    void *stored = NULL;
-    XL_TRY(xl_allocate_pages(arena, variable->values->bytes, variable->name, &stored));
-    XL_TRY(device->backend->copy(device, stored, xl_address(variable->values),
-                                 variable->values->bytes));
-    *values = (xl_array){variable->dtype, variable->shape, stored};
-    return xl_reorder(arena, variable->name, variable->interleave, false, values);
-}

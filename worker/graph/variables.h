@@ -77,8 +77,6 @@ static inline bool xl_is_trained(const xl_variable *variable) {
 
 // Values in host memory, in PyTorch's element order.
 xl_status xl_write_variable(const xl_variable *variable, xl_device *device, const void *values);
-xl_status xl_read_variable(xl_arena *arena, const xl_variable *variable, xl_device *device,
-                           xl_array *values);
 // Between PyTorch's order and the stored one, for fp32 values in host memory. `name` is for errors.
 xl_status xl_reorder(xl_arena *arena, const char *name, int64_t interleave, bool to_device,
                      xl_array *values);
