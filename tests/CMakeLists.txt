@@ -56,3 +56,5 @@ set_target_properties(time_update PROPERTIES ENABLE_EXPORTS ON
 file(GLOB plugins CONFIGURE_DEPENDS plugins/*.c ${PROJECT_SOURCE_DIR}/examples/*/*.c)
 add_library(plugin_sources OBJECT EXCLUDE_FROM_ALL ${plugins})
 target_include_directories(plugin_sources PRIVATE ${PROJECT_BINARY_DIR}/include ${PROJECT_SOURCE_DIR})
+
+add_subdirectory(fuzz)
