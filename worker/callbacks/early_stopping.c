@@ -53,7 +53,7 @@ static xl_status restore(void *callback, const json_t *saved) {
     if (!monitor || strcmp(monitor, self->monitor) != 0) // a branch watches something else
         return XL_OK;
     self->best = xl_number_in_json(json_object_get(saved, "best"));
-    self->waited = json_integer_value(json_object_get(saved, "waited"));
+    self->waited = xl_count_in_json(json_object_get(saved, "waited"));
     return XL_OK;
 }
 

@@ -2,6 +2,7 @@
 // uses.
 #include "worker/device/kernels/weight_average.h"
 #include "worker/task/finish.h"
+#include "worker/task/json_values.h"
 
 typedef struct {
     xl_object object;
@@ -103,7 +104,7 @@ static json_t *save(const void *callback) {
 
 static xl_status restore(void *callback, const json_t *saved) {
     weight_averaging *self = callback;
-    self->first_step = json_integer_value(json_object_get(saved, "first_step"));
+    self->first_step = xl_count_in_json(json_object_get(saved, "first_step"));
     self->restored = true;
     return XL_OK;
 }

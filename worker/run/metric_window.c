@@ -70,6 +70,6 @@ void xl_restore_window(xl_metric_window *window, const json_t *saved) {
     for (int i = 0; i < graph->metric_sums; i++)
         window->sums[i] = xl_number_in_json(json_array_get(sums, i));
     window->gradient_norms = xl_number_in_json(json_object_get(saved, "gradient_norms"));
-    window->batches = json_integer_value(json_object_get(saved, "batches"));
-    window->samples = json_integer_value(json_object_get(saved, "samples"));
+    window->batches = xl_count_in_json(json_object_get(saved, "batches"));
+    window->samples = xl_count_in_json(json_object_get(saved, "samples"));
 }

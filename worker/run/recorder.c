@@ -8,6 +8,7 @@
 #include "worker/run/metric_window.h"
 #include "worker/run/metrics_file.h"
 #include "worker/run/progress.h"
+#include "worker/task/json_values.h"
 #include "worker/task/task.h"
 
 struct xl_recorder {
@@ -41,8 +42,8 @@ static json_t *save(const void *recorder) {
 
 static xl_status restore(void *recorder, const json_t *saved) {
     xl_recorder *self = recorder;
-    self->file.rows = json_integer_value(json_object_get(saved, "rows"));
-    self->samples = json_integer_value(json_object_get(saved, "samples"));
+    self->file.rows = xl_count_in_json(json_object_get(saved, "rows"));
+    self->samples = xl_count_in_json(json_object_get(saved, "samples"));
     self->rates = json_object_get(saved, "rates");
     xl_restore_window(&self->train, json_object_get(saved, "window"));
     return XL_OK;

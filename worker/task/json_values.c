@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "core/numbers.h"
+
 json_t *xl_json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
@@ -24,4 +26,8 @@ json_t *xl_json_nested(json_t *flat, xl_shape shape) {
 
 double xl_number_in_json(const json_t *value) {
     return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+int64_t xl_count_in_json(const json_t *value) {
+    return xl_min(xl_max(json_integer_value(value), 0), INT64_MAX / 2);
 }

@@ -1,6 +1,7 @@
 // LBFGS. Each update makes several iterations on one batch, which the host steers.
 #include "worker/optim/optimizers/line_search.h"
 #include "worker/optim/updater.h"
+#include "worker/task/json_values.h"
 
 typedef struct {
     xl_optimizer optimizer;
@@ -50,8 +51,8 @@ static json_t *save(const void *state) {
 
 static xl_status restore(void *state, const json_t *saved) {
     run *self = state;
-    self->iterations = json_integer_value(json_object_get(saved, "n_iter"));
-    self->remembered = xl_max(json_integer_value(json_object_get(saved, "remembered")), 0);
+    self->iterations = xl_count_in_json(json_object_get(saved, "n_iter"));
+    self->remembered = xl_count_in_json(json_object_get(saved, "remembered"));
     self->distance = json_number_value(json_object_get(saved, "t"));
     self->scale = json_number_value(json_object_get(saved, "H_diag"));
     for (int64_t i = 0; i < self->options->history_size; i++)

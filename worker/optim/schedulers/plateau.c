@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "worker/task/json_values.h"
+
 typedef struct {
     xl_scheduler scheduler;
     const char *monitor;
@@ -94,15 +96,15 @@ bool xl_restore_plateau(xl_plateau *self, json_t *saved) {
     const char *key = NULL;
     double sign = 0;
     json_t *best = NULL;
-    json_int_t bad = 0;
+    json_t *bad = NULL;
     json_int_t cooldown = 0;
-    if (json_unpack(saved, "{ss sF so sI sI}", "monitor", &key, "sign", &sign, "best", &best,
+    if (json_unpack(saved, "{ss sF so so sI}", "monitor", &key, "sign", &sign, "best", &best,
                     "bad_validations", &bad, "cooldown_left", &cooldown) != 0)
         return false;
     if (strcmp(key, self->monitor.key) != 0 || sign != self->monitor.sign)
         return true; // a branch that watches something else has no best value yet
     self->best = json_is_number(best) ? json_number_value(best) : INFINITY;
-    self->bad_validations = bad;
+    self->bad_validations = xl_count_in_json(bad);
     self->cooldown_left = cooldown;
     return true;
 }
