@@ -1,12 +1,8 @@
 // Swaps the world's communicator for a part of it, and back.
 #include "collectives/groups.h"
 
-#include <unistd.h>
-
 #include "collectives/mpi_shared.h"
 #include "collectives/world.h"
-
-enum { NAP_MICROSECONDS = 2000 };
 
 static MPI_Comm group = MPI_COMM_NULL;
 
@@ -22,12 +18,7 @@ xl_status xl_leave_group(xl_status status) {
     if (group == MPI_COMM_NULL || (status != XL_OK && !xl_world_failed_together()))
         return status;
     xl_set_activity("the wait for other trials", XL_NO_STEP);
-    MPI_Request request = MPI_REQUEST_NULL;
-    XL_MPI(MPI_Ibarrier(MPI_COMM_WORLD, &request));
-    const xl_time_use before = xl_spend_time_on(XL_WAITING);
-    for (int all_came = 0; !all_came; usleep(NAP_MICROSECONDS))
-        XL_MPI(MPI_Test(&request, &all_came, MPI_STATUS_IGNORE));
-    xl_spend_time_on(before);
+    XL_TRY(xl_sleep_until_all_come(MPI_COMM_WORLD));
     XL_TRY(xl_world_use(MPI_COMM_WORLD));
     XL_MPI(MPI_Comm_free(&group));
     return xl_world_agree(status);

@@ -19,3 +19,5 @@ xl_status xl_world_use(MPI_Comm ranks);
 void xl_world_forget_failure(void);
 // The ranks that share this host's memory.
 MPI_Comm xl_host_communicator(void);
+// Collective over `ranks`. A barrier that leaves the core free.
+xl_status xl_sleep_until_all_come(MPI_Comm ranks);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "collectives/host_work.h"
 #include "collectives/world.h"
 #include "core/fingerprint.h"
 #include "worker/data/arrangement.h"
@@ -23,11 +24,21 @@ static void forget_index(void *dataset) {
     ((xl_dataset *)dataset)->index = (xl_bytes){0};
 }
 
+typedef struct {
+    xl_dataset *dataset;
+    xl_arena *arena;
+} scanning;
+
+static xl_status scan(void *context) {
+    const scanning *self = context;
+    return type_of(self->dataset)->scan(self->dataset, self->arena, &self->dataset->index);
+}
+
 static xl_status share_scan(xl_arena *arena, xl_dataset *dataset) {
     xl_arena *own = xl_arena_new();
     xl_arena_defer(arena, forget_index, dataset);
-    xl_status status = xl_world_agree(
-        xl_world()->rank == 0 ? type_of(dataset)->scan(dataset, own, &dataset->index) : XL_OK);
+    xl_status status =
+        xl_work_for_host(own, xl_world()->rank == 0 ? scan : NULL, &(scanning){dataset, own});
     if (status == XL_OK)
         status = xl_world_broadcast(arena, &dataset->index);
     xl_arena_free(own);
@@ -56,7 +67,7 @@ xl_status xl_open_dataset(const xl_dataset *dataset, xl_arena *arena, const xl_s
                           xl_samples *samples) {
     if (needs_scan(dataset)) {
         xl_arena_defer(arena, forget_index, (void *)dataset);
-        XL_TRY(type_of(dataset)->scan(dataset, arena, &((xl_dataset *)dataset)->index));
+        XL_TRY(scan(&(scanning){(xl_dataset *)dataset, arena}));
     }
     *samples = (xl_samples){.training = training};
     return type_of(dataset)->open(dataset, arena, samples);

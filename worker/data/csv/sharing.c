@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "collectives/host_work.h"
 #include "collectives/world.h"
 #include "core/numbers.h"
 #include "worker/data/csv/csv_dataset.h"
@@ -65,16 +66,24 @@ static xl_status write_samples(xl_arena *arena, const xl_samples *samples, int f
     return XL_OK;
 }
 
+typedef struct {
+    const xl_loader *loader;
+    const xl_samples *training;
+    int file;
+    notice about;
+} publication;
+
 // Leaves the notice's path empty if the system refuses the file, as a limit on file sizes may.
-static xl_status publish(const xl_loader *loader, const xl_samples *training, int file,
-                         notice *about) {
+static xl_status publish(void *context) {
+    publication *self = context;
+    notice *about = &self->about;
     xl_arena *arena = xl_arena_new();
-    xl_samples samples = {.training = training};
-    const xl_status status = xl_open_loader_data(loader, arena, &samples);
+    xl_samples samples = {.training = self->training};
+    const xl_status status = xl_open_loader_data(self->loader, arena, &samples);
     struct stat identity;
-    if (status == XL_OK && write_samples(arena, &samples, file, about) == XL_OK &&
-        fstat(file, &identity) == 0) {
-        snprintf(about->path, sizeof about->path, "/proc/%d/fd/%d", getpid(), file);
+    if (status == XL_OK && write_samples(arena, &samples, self->file, about) == XL_OK &&
+        fstat(self->file, &identity) == 0) {
+        snprintf(about->path, sizeof about->path, "/proc/%d/fd/%d", getpid(), self->file);
         about->device = identity.st_dev;
         about->inode = identity.st_ino;
     }
@@ -116,10 +125,10 @@ static void forget(void *loader) {
 }
 
 static xl_status share(xl_arena *arena, const xl_loader *loader, int file, xl_samples *samples) {
-    notice own = {0};
+    publication own = {loader, samples->training, file};
     void *notices = NULL;
-    XL_TRY(xl_world_agree(file >= 0 ? publish(loader, samples->training, file, &own) : XL_OK));
-    XL_TRY(xl_host_gather(arena, &own, sizeof own, &notices));
+    XL_TRY(xl_work_for_host(arena, file >= 0 ? publish : NULL, &own));
+    XL_TRY(xl_host_gather(arena, &own.about, sizeof own.about, &notices));
     return xl_world_agree(
         map_samples(arena, notices, samples) ? XL_OK : xl_open_loader_data(loader, arena, samples));
 }
