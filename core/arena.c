@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/quota.h"
 #include "core/sanitizers.h"
 
 typedef struct block {
@@ -20,10 +21,8 @@ struct xl_arena {
 };
 
 static void *checked(void *memory) {
-    if (!memory) {
-        fputs("explaunch: out of memory\n", stderr);
-        abort();
-    }
+    if (!memory)
+        xl_exit_for_lack_of_memory();
     return memory;
 }
 
@@ -54,6 +53,16 @@ void xl_arena_defer(xl_arena *arena, void (*release)(void *), void *resource) {
     xl_alloc(arena, 0);
     arena->top->release = release;
     arena->top->resource = resource;
+}
+
+static void free_child(void *arena) {
+    xl_arena_free(arena);
+}
+
+xl_arena *xl_child_arena(xl_arena *parent) {
+    xl_arena *child = xl_arena_new();
+    xl_arena_defer(parent, free_child, child);
+    return child;
 }
 
 void *xl_duplicate(xl_arena *arena, const void *source, size_t bytes) {

@@ -1,6 +1,6 @@
 // Arenas own bookkeeping memory and release resources together, in reverse order of acquisition.
 //
-// These allocations are small, and abort if the process has no memory left at all. Anything whose
+// These allocations are small, and end the process if it has no memory left at all. Anything whose
 // size comes from the user's data or model goes through core/memory.h, which returns a status.
 #pragma once
 
@@ -43,3 +43,8 @@ XL_PRINTF(2) char *xl_format(xl_arena *arena, const char *format, ...);
 
 __attribute__((returns_nonnull)) void *xl_list_reserve(xl_arena *arena, void *items, int count,
                                                        size_t item_bytes);
+
+// Internal:
+
+// An arena that `parent` frees, for another thread to use meanwhile.
+xl_arena *xl_child_arena(xl_arena *parent);

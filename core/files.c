@@ -1,10 +1,8 @@
 // Whole-file input and crash-safe output.
 #include "core/files.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libdeflate.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
@@ -17,6 +15,10 @@
 #include "core/activity.h"
 #include "core/memory.h"
 #include "core/text.h"
+
+bool xl_starts_with(xl_bytes contents, const char *mark) {
+    return contents.size >= strlen(mark) && memcmp(contents.data, mark, strlen(mark)) == 0;
+}
 
 bool xl_file_exists(const char *path) {
     return access(path, F_OK) == 0;
@@ -113,31 +115,6 @@ xl_status xl_read_file(xl_arena *arena, const char *path, size_t limit, xl_bytes
                          xl_bytes_text((double)limit).text);
     fclose(file);
     return status;
-}
-
-xl_status xl_read_gzip(xl_arena *arena, const char *path, xl_bytes *contents) {
-    xl_bytes packed;
-    XL_TRY(xl_map_file(arena, path, &packed));
-    // The file ends with its unpacked size, which deflate cannot make over 1032 times its own.
-    uint32_t size = 0;
-    if (packed.size >= sizeof size)
-        memcpy(&size, packed.data + packed.size - sizeof size, sizeof size);
-    size = le32toh(size);
-    enum libdeflate_result result = LIBDEFLATE_BAD_DATA;
-    void *data = NULL;
-    if (size / 1032 <= packed.size) {
-        XL_TRY(xl_allocate_pages(arena, size, path, &data));
-        struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-        if (inflater)
-            result =
-                libdeflate_gzip_decompress(inflater, packed.data, packed.size, data, size, NULL);
-        libdeflate_free_decompressor(inflater);
-    }
-    madvise((void *)packed.data, packed.size, MADV_DONTNEED);
-    if (result != LIBDEFLATE_SUCCESS)
-        return xl_fail(XL_BAD_INPUT, "%s is damaged or cut short: copy or download it again", path);
-    *contents = (xl_bytes){data, size};
-    return XL_OK;
 }
 
 bool xl_sync_file(int file) {

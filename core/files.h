@@ -15,6 +15,8 @@ typedef struct {
 
 // Internal:
 
+bool xl_starts_with(xl_bytes contents, const char *mark);
+
 bool xl_file_exists(const char *path);
 // Joins a relative path to the working directory. The path need not exist.
 const char *xl_absolute_path(xl_arena *arena, const char *path);

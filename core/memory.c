@@ -1,7 +1,6 @@
 // Linux grants memory that it does not have and kills the process later, so we ask first.
 #include "core/memory.h"
 
-#include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -32,13 +31,10 @@ void xl_arena_own_mapping(xl_arena *arena, void *address, size_t bytes) {
 }
 
 xl_status xl_allocate_pages(xl_arena *arena, size_t bytes, const char *purpose, void **memory) {
-    const size_t worth_asking = (size_t)16 << 20;
-    const double available = bytes < worth_asking ? INFINITY : xl_available_memory();
-    if ((double)bytes > available)
-        return xl_fail(XL_BAD_INPUT, "%s needs %s of memory, but %s is available", purpose,
-                       xl_bytes_text((double)bytes).text, xl_bytes_text(available).text);
+    XL_TRY(xl_check_memory(bytes, purpose));
     bytes += bytes == 0;
-    *memory = mmap(NULL, bytes + XL_REDZONE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *memory =
+        mmap(NULL, bytes + XL_REDZONE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (*memory == MAP_FAILED)
         return xl_fail_errno(XL_BAD_INPUT, "%s needs %s of memory", purpose,
                              xl_bytes_text((double)bytes).text);

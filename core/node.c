@@ -42,6 +42,25 @@ xl_status xl_node_assign(xl_arena *arena, xl_node *node, const xl_node *source, 
     return copy_value(arena, node, source, budget, 0);
 }
 
+static xl_status count_values(const xl_node *node, size_t path_bytes, int *budget) {
+    const size_t bytes = path_bytes + (node->text ? strlen(node->text) : 0);
+    *budget -= 1 + (int)(bytes / 256);
+    if (*budget < 0)
+        return xl_fail_at(node->origin, "",
+                          "the config is past the limit of %d values, among which a long one "
+                          "counts as several: put long lists into .npy files",
+                          XL_MAX_CONFIG_NODES);
+    for (int i = 0; i < node->children.count; i++) {
+        const xl_node *child = node->children.items[i];
+        XL_TRY(count_values(child, path_bytes + (child->key ? strlen(child->key) : 0), budget));
+    }
+    return XL_OK;
+}
+
+xl_status xl_count_values(const xl_node *node, const char *path, int *budget) {
+    return count_values(node, strlen(path), budget);
+}
+
 static int child_index(const xl_node *parent, const char *name) {
     if (parent->kind == XL_SEQUENCE) {
         char *end = NULL;

@@ -30,6 +30,11 @@ xl_node *xl_node_scalar(xl_arena *arena, const char *text, xl_origin origin);
 // is taken from `budget`, which stops references from multiplying without bound.
 xl_status xl_node_assign(xl_arena *arena, xl_node *node, const xl_node *source, int *budget);
 
+// Takes `node`, whose dotted key is `path`, and all under it from `budget`. A value counts once
+// more for each 256 bytes of its text and dotted key, which copies share now but not once they are
+// used.
+xl_status xl_count_values(const xl_node *node, const char *path, int *budget);
+
 // By key in a mapping, by decimal index in a sequence. NULL if absent or if `parent` is NULL.
 xl_node *xl_node_child(const xl_node *parent, const char *name);
 // Replaces the child of that name, or adds one to a mapping.

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MAX_PROBLEMS = 1000 };
+
 static _Thread_local xl_problems *collection;
 static _Thread_local char blamed_path[256], blaming_message[256];
 
@@ -28,6 +30,9 @@ const char *xl_blamed_path(void) {
 xl_status xl_postpone(xl_status status, xl_status *postponed) {
     if (status == XL_OK || !collection)
         return status;
+    if (collection->found.count == MAX_PROBLEMS)
+        return xl_fail(status, "there are more than %d problems, of which the first is: %s",
+                       MAX_PROBLEMS, collection->found.items[0].message);
     *postponed = status;
     for (int i = 0; i < collection->found.count; i++)
         if (strcmp(collection->found.items[i].message, xl_error_message()) == 0)

@@ -16,8 +16,8 @@ typedef struct {
 // Those of the calling thread. NULL ends the collection.
 void xl_collect_problems(xl_problems *problems);
 bool xl_collects_problems(void);
-// While problems are collected, a failure is noted, once, and moved to `postponed`. Otherwise this
-// returns `status`.
+// While problems are collected, a failure is noted, once, and moved to `postponed`. Otherwise, and
+// once there are too many, this returns `status`.
 xl_status xl_postpone(xl_status status, xl_status *postponed);
 
 // Notes that the latest error blames that setting.

@@ -3,11 +3,15 @@
 
 #include <limits.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
+
+#include "core/text.h"
 
 // The rest of the first line that starts with `label`.
 static bool read_field(const char *folder, const char *name, const char *label, char *value,
@@ -66,14 +70,37 @@ static double cgroup_processors(const char *folder) {
     return period == value ? NAN : quota / strtod(period, NULL);
 }
 
+// `usage` labels the line of /proc/self/status that the kernel holds against the limit.
+static double left_under(int resource, const char *usage) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return INFINITY;
+    return (double)limit.rlim_cur - 1024 * read_number("/proc/self", "status", usage);
+}
+
 double xl_available_memory(void) {
-    double available = fmin(1024 * read_number("/proc", "meminfo", "MemAvailable:"),
-                            tightest_over_cgroups(cgroup_memory));
-    struct rlimit address_space;
-    if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY)
-        available = fmin(available, (double)address_space.rlim_cur -
-                                        1024 * read_number("/proc/self", "status", "VmSize:"));
-    return fmax(available, 0);
+    const double shared = fmin(1024 * read_number("/proc", "meminfo", "MemAvailable:"),
+                               tightest_over_cgroups(cgroup_memory));
+    const double own = fmin(left_under(RLIMIT_AS, "VmSize:"), left_under(RLIMIT_DATA, "VmData:"));
+    return fmax(fmin(shared, own), 0);
+}
+
+xl_status xl_check_memory(size_t bytes, const char *purpose) {
+    const size_t worth_asking = (size_t)16 << 20;
+    const double available = bytes < worth_asking ? INFINITY : xl_available_memory();
+    if ((double)bytes > available)
+        return xl_fail(XL_BAD_INPUT, "%s needs %s of memory, but %s is available", purpose,
+                       xl_bytes_text((double)bytes).text, xl_bytes_text(available).text);
+    return XL_OK;
+}
+
+_Noreturn void xl_exit_for_lack_of_memory(void) {
+    static pthread_mutex_t first_to_fail = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&first_to_fail);
+    fputs("explaunch: error: no memory is left: give the job more, or use smaller samples or fewer "
+          "num_workers\n",
+          stderr);
+    _exit(XL_FAILED);
 }
 
 double xl_resident_memory(void) {

@@ -9,6 +9,7 @@
 #include "core/direct_output.h"
 #include "core/json.h"
 #include "core/numbers.h"
+#include "core/quota.h"
 
 static const char seal_name[] = "checksum";
 static const char seal_kind[] = "xxh3_64";
@@ -68,7 +69,7 @@ static xl_status write_layout(FILE *file, const void *contents) {
 static XXH3_state_t *start_hash(void) {
     XXH3_state_t *hash = XXH3_createState();
     if (XXH3_64bits_reset(hash) != XXH_OK)
-        abort(); // as an arena does with no memory left at all
+        xl_exit_for_lack_of_memory();
     return hash;
 }
 
@@ -107,17 +108,13 @@ static xl_status fail_damaged(const char *path, const char *cause) {
                    cause);
 }
 
-static bool starts_with(xl_bytes file, const char *magic) {
-    return file.size >= strlen(magic) && memcmp(file.data, magic, strlen(magic)) == 0;
-}
-
 static xl_status fail_other_format(const char *path, xl_bytes file) {
-    if (starts_with(file, "PK\3\4") || starts_with(file, "\x80\2"))
+    if (xl_starts_with(file, "PK\3\4") || xl_starts_with(file, "\x80\2"))
         return xl_fail(XL_BAD_INPUT,
                        "%s is a PyTorch pickle, which only Python can read: convert it with "
                        "safetensors.torch.save_file(torch.load(PATH), \"model.safetensors\")",
                        path);
-    if (starts_with(file, "version https://git-lfs"))
+    if (xl_starts_with(file, "version https://git-lfs"))
         return xl_fail(XL_BAD_INPUT, "%s is only a Git LFS pointer: run `git lfs pull`", path);
     return xl_fail(XL_BAD_INPUT,
                    "%s is not a safetensors file, or its header is damaged: save it with "
@@ -132,10 +129,16 @@ static xl_status read_header(xl_arena *arena, const char *path, xl_bytes *file, 
     if (file->size > sizeof length && file->data[sizeof length] == '{')
         memcpy(&length, file->data, sizeof length);
     length = le64toh(length);
-    if (length == 0 || length > MAX_HEADER_BYTES)
+    const bool is_within_file = length <= file->size - sizeof length;
+    if (length == 0 || (length > MAX_HEADER_BYTES && !is_within_file))
         return fail_other_format(path, *file);
-    if (length > file->size - sizeof length)
+    if (!is_within_file)
         return fail_damaged(path, "it ends within its header");
+    if (length > MAX_HEADER_BYTES)
+        return xl_fail(
+            XL_BAD_INPUT,
+            "the header of %s is past the limit of %d bytes: save its tensors in several files",
+            path, MAX_HEADER_BYTES);
     const uint8_t *text = file->data + sizeof length;
     json_error_t error;
     *header =

@@ -83,3 +83,12 @@ bool xl_has_suffix(const char *text, const char *suffix) {
     return strlen(text) >= strlen(suffix) &&
            strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
 }
+
+static int compare_texts(const void *first, const void *second) {
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+void xl_sort_texts(const char **texts, int count) {
+    if (count > 0)
+        qsort(texts, count, sizeof *texts, compare_texts);
+}

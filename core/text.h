@@ -27,3 +27,5 @@ typedef struct {
 void xl_consider(xl_suggestion *suggestion, const char *candidate);
 
 bool xl_has_suffix(const char *text, const char *suffix);
+// By their bytes.
+void xl_sort_texts(const char **texts, int count);

@@ -38,11 +38,22 @@ int xl_starts_search(const char *text) {
     return 0;
 }
 
-const char *xl_search_cut_short(xl_arena *arena, xl_bytes text, size_t line, const char *value) {
-    if (!xl_starts_search(value) || strchr(value, ')'))
+static xl_bytes take_line(xl_unread_lines *rest) {
+    const xl_bytes text = rest->text;
+    const uint8_t *end = memchr(text.data, '\n', text.size);
+    const size_t size = end ? (size_t)(end + 1 - text.data) : text.size;
+    *rest = (xl_unread_lines){{text.data + size, text.size - size}, rest->line + 1};
+    return (xl_bytes){text.data, size};
+}
+
+const char *xl_search_cut_short(xl_arena *arena, xl_unread_lines *rest, size_t line,
+                                const char *value) {
+    if (!xl_starts_search(value) || strchr(value, ')') || line < rest->line)
         return NULL;
-    const char *content = line_of(arena, xl_format(arena, "%.*s", (int)text.size, text.data), line);
-    const char *call = strstr(content, value);
+    while (rest->line < line)
+        take_line(rest);
+    const xl_bytes content = take_line(rest);
+    const char *call = strstr(xl_format(arena, "%.*s", (int)content.size, content.data), value);
     const char *end = call ? strchr(call, ')') : NULL;
     return end ? xl_format(arena, "%.*s", (int)(end + 1 - call), call) : NULL;
 }

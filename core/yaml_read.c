@@ -2,23 +2,21 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "core/json.h"
 #include "core/yaml_hint.h"
 #include "core/yaml_io.h"
 
 enum { MAX_KEYS = 10000 };
 
 typedef struct {
-    const char *name;
-    const xl_node *node;
-} anchor;
-
-typedef struct {
-    xl_arena *arena;
+    xl_arena *arena, *scratch;
     xl_bytes text;
     xl_origin start;
     yaml_parser_t parser;
     yaml_event_t event;
-    XL_LIST(anchor) anchors;
+    XL_LIST(const xl_node *) anchored;
+    json_t *anchors; // from a name to its latest index among those
+    xl_unread_lines unread;
     int budget;
 } reader;
 
@@ -55,9 +53,10 @@ static const char *keep(reader *self, const yaml_char_t *text) {
 
 static xl_status read_alias(reader *self, xl_node *node) {
     const char *name = (const char *)self->event.data.alias.anchor;
-    for (int i = self->anchors.count - 1; i >= 0; i--)
-        if (strcmp(self->anchors.items[i].name, name) == 0)
-            return xl_node_assign(self->arena, node, self->anchors.items[i].node, &self->budget);
+    const json_t *index = json_object_get(self->anchors, name);
+    if (index)
+        return xl_node_assign(self->arena, node, self->anchored.items[json_integer_value(index)],
+                              &self->budget);
     return xl_fail_at(node->origin, "",
                       "no anchor &%s is defined above; if this is text, write \"*%s\"", name, name);
 }
@@ -72,7 +71,7 @@ static xl_status read_scalar(reader *self, xl_node *node) {
         if (self->event.data.scalar.plain_implicit && strcmp(node->text, null_words[i]) == 0)
             node->kind = XL_NULL;
     const char *call =
-        xl_search_cut_short(self->arena, self->text, self->event.start_mark.line, node->text);
+        xl_search_cut_short(self->arena, &self->unread, self->event.start_mark.line, node->text);
     if (call)
         return xl_fail_at(node->origin, "", "YAML needs quotes here: \"%s\"", call);
     return XL_OK;
@@ -92,34 +91,49 @@ static xl_status read_sequence(reader *self, int depth, xl_node *node) {
     }
 }
 
-static xl_status add_entry(reader *self, xl_node *mapping, const char *key, xl_node *value) {
-    if (mapping->children.count >= MAX_KEYS)
+// With an index of its keys, since searching the entries for each new one takes too long.
+typedef struct {
+    xl_node *node;
+    json_t *places;
+} mapping;
+
+static const xl_node *find_entry(mapping entries, const char *key) {
+    const json_t *place = json_object_get(entries.places, key);
+    return place ? entries.node->children.items[json_integer_value(place)] : NULL;
+}
+
+static xl_status add_entry(reader *self, mapping entries, const char *key, xl_node *value) {
+    const int count = entries.node->children.count;
+    if (count >= MAX_KEYS)
         return xl_fail_at(value->origin, "", "a mapping may have at most %d keys", MAX_KEYS);
-    xl_node_set(self->arena, mapping, key, value);
+    value->key = key;
+    json_object_set_new_nocheck(entries.places, key, json_integer(count));
+    XL_PUSH(self->arena, entries.node->children, value);
     return XL_OK;
 }
 
 // The mapping's own keys win over merged ones, and earlier merges over later ones.
-static xl_status merge(reader *self, xl_node *mapping, const xl_node *source) {
+static xl_status merge(reader *self, mapping entries, const xl_node *source) {
     if (source->kind != XL_MAPPING && source->kind != XL_SEQUENCE)
         return xl_fail_at(source->origin, "", "<< takes a mapping, such as *anchor, or a list");
     for (int i = 0; i < source->children.count; i++) {
         xl_node *child = source->children.items[i];
         if (source->kind == XL_SEQUENCE)
-            XL_TRY(merge(self, mapping, child));
-        else if (!xl_node_child(mapping, child->key))
-            XL_TRY(add_entry(self, mapping, child->key, child));
+            XL_TRY(merge(self, entries, child));
+        else if (!find_entry(entries, child->key))
+            XL_TRY(add_entry(self, entries, child->key, child));
     }
     return XL_OK;
 }
 
 static xl_status read_mapping(reader *self, int depth, xl_node *node) {
     node->kind = XL_MAPPING;
+    const mapping entries = {node, xl_own_json(self->scratch, json_object())};
     xl_node *merged = NULL;
     for (;;) {
         XL_TRY(advance(self));
         if (self->event.type == YAML_MAPPING_END_EVENT)
-            return merged ? merge(self, node, merged) : XL_OK;
+            return merged ? merge(self, entries, merged) : XL_OK;
         xl_node *key = NULL;
         xl_node *value = NULL;
         XL_TRY(read_node(self, depth + 1, &key));
@@ -129,7 +143,7 @@ static xl_status read_mapping(reader *self, int depth, xl_node *node) {
         XL_TRY(read_node(self, depth + 1, &value));
         value->origin = key->origin;
         const bool merges = strcmp(key->text, "<<") == 0;
-        const xl_node *earlier = merges ? merged : xl_node_child(node, key->text);
+        const xl_node *earlier = merges ? merged : find_entry(entries, key->text);
         if (earlier)
             return xl_fail_at(key->origin, "", "'%s' is repeated%s: keep one of them", key->text,
                               earlier->origin.line ? xl_format(self->arena, " (first on line %d)",
@@ -138,7 +152,7 @@ static xl_status read_mapping(reader *self, int depth, xl_node *node) {
         if (merges)
             merged = value;
         else
-            XL_TRY(add_entry(self, node, key->text, value));
+            XL_TRY(add_entry(self, entries, key->text, value));
     }
 }
 
@@ -163,10 +177,10 @@ static xl_status read_node(reader *self, int depth, xl_node **result) {
         name = keep(self, event->data.mapping_start.anchor);
         XL_TRY(read_mapping(self, depth, node));
     }
-    if (name && self->anchors.count >= MAX_KEYS)
-        return xl_fail_at(node->origin, "", "a config may have at most %d anchors", MAX_KEYS);
-    if (name)
-        XL_PUSH(self->arena, self->anchors, {name, node});
+    if (name) {
+        json_object_set_new_nocheck(self->anchors, name, json_integer(self->anchored.count));
+        XL_PUSH(self->scratch, self->anchored, node);
+    }
     return XL_OK;
 }
 
@@ -191,14 +205,22 @@ static xl_status read_stream(reader *self, xl_node **root) {
 }
 
 xl_status xl_parse_yaml(xl_arena *arena, xl_bytes text, xl_origin origin, xl_node **root) {
-    reader self = {.arena = arena, .text = text, .start = origin, .budget = XL_MAX_CONFIG_NODES};
+    reader self = {.arena = arena,
+                   .text = text,
+                   .start = origin,
+                   .unread = {text},
+                   .budget = XL_MAX_CONFIG_NODES};
     if (!yaml_parser_initialize(&self.parser))
         return xl_fail(XL_FAILED, "cannot start the YAML parser");
     yaml_parser_set_input_string(&self.parser, text.data, text.size);
+    self.scratch = xl_arena_new();
+    self.anchors = xl_own_json(self.scratch, json_object());
     const xl_status status = read_stream(&self, root);
     yaml_event_delete(&self.event);
     yaml_parser_delete(&self.parser);
-    return status;
+    xl_arena_free(self.scratch);
+    XL_TRY(status);
+    return xl_count_values(*root, "", &(int){XL_MAX_CONFIG_NODES});
 }
 
 xl_status xl_parse_yaml_text(xl_arena *arena, const char *text, const char *source,

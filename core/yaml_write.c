@@ -29,8 +29,11 @@ static bool looks_typed(const char *text) {
 // stands for a value from the environment is meant to be read so.
 static const char *escaped(xl_arena *arena, const char *text) {
     char *result = xl_alloc(arena, 2 * strlen(text) + 1);
+    const char *after_slashes = text;
     for (char *end = result; *text; text++) {
-        if (strncmp(text + strspn(text, "\\"), "${", 2) == 0 && !xl_starts_with_secret_name(text))
+        if (after_slashes <= text)
+            after_slashes = text + strspn(text, "\\");
+        if (strncmp(after_slashes, "${", 2) == 0 && !xl_starts_with_secret_name(text))
             *end++ = '\\';
         *end++ = *text;
     }

@@ -35,13 +35,6 @@ static void read_header(xl_arena *arena, char *text, xl_config_file *file) {
     }
 }
 
-static int count_values(const xl_node *node) {
-    int count = 1;
-    for (int i = 0; i < node->children.count; i++)
-        count += count_values(node->children.items[i]);
-    return count;
-}
-
 // Replaces each ${here:PATH} at once, since a requeued job no longer knows a value's file.
 static void anchor_paths(xl_arena *arena, xl_node *node) {
     for (int i = 0; i < node->children.count; i++)
@@ -71,11 +64,7 @@ xl_status xl_read_config_file(xl_arena *arena, const char *path, int *budget,
     const xl_status status = parse(arena, scratch, path, file);
     xl_arena_free(scratch);
     XL_TRY(status);
-    *budget -= count_values(file->content);
-    if (*budget < 0)
-        return xl_fail_at(file->content->origin, "",
-                          "the config's files are past the limit of %d values together",
-                          XL_MAX_CONFIG_NODES);
+    XL_TRY(xl_count_values(file->content, "", budget));
     anchor_paths(arena, file->content);
     file->defaults = xl_node_child(file->content, "defaults");
     xl_node_remove(file->content, "defaults");

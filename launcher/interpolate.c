@@ -184,9 +184,10 @@ static xl_status expand_pieces(resolver *self, const place *at, const char *text
 
 static xl_status expand(resolver *self, const place *at, const char *text, const xl_node **result) {
     if (++self->nesting > MAX_NESTING)
-        return xl_fail_at(
-            at->node->origin, at->path,
-            "references lead back to this value: give one of them a value of its own");
+        return xl_fail_at(at->node->origin, at->path,
+                          "references lead back to this value, or nest over %d deep: give one of "
+                          "them a value of its own",
+                          MAX_NESTING);
     XL_TRY(expand_pieces(self, at, text, result));
     self->nesting--;
     return XL_OK;
@@ -218,7 +219,8 @@ static xl_status interpolate(xl_arena *arena, xl_node *config, bool needs_enviro
                      .root = {config, NULL, ""},
                      .budget = XL_MAX_CONFIG_NODES,
                      .needs_environment = needs_environment};
-    return resolve(&self, &self.root);
+    XL_TRY(resolve(&self, &self.root));
+    return xl_count_values(config, "", &(int){XL_MAX_CONFIG_NODES});
 }
 
 xl_status xl_interpolate(xl_arena *arena, xl_node *config) {

@@ -30,6 +30,10 @@ static xl_status pick(xl_arena *arena, xl_point *point, const xl_node *node, con
         return xl_fail_at(node->origin, path, "at most %d values can be open", MAX_DIMENSIONS);
     xl_pick added = {.index = number < point->indices.count ? point->indices.items[number] : 0};
     XL_TRY(xl_read_dimension(arena, node, path, &added.dimension));
+    int budget = XL_MAX_CONFIG_NODES - point->choice_values;
+    if (added.dimension.options)
+        XL_TRY(xl_count_values(added.dimension.options, path, &budget));
+    point->choice_values = XL_MAX_CONFIG_NODES - budget;
     added.value = point->draws ? xl_dimension_draw(arena, &added.dimension,
                                                    fraction_for(point, &added.dimension))
                                : xl_dimension_value(arena, &added.dimension, added.index);
@@ -38,7 +42,7 @@ static xl_status pick(xl_arena *arena, xl_point *point, const xl_node *node, con
     return XL_OK;
 }
 
-xl_status xl_fill_open_values(xl_arena *arena, xl_point *point, xl_node *node, const char *path) {
+static xl_status fill(xl_arena *arena, xl_point *point, xl_node *node, const char *path) {
     while (xl_is_open(node)) {
         const xl_node *value = NULL;
         int budget = XL_MAX_CONFIG_NODES;
@@ -48,9 +52,14 @@ xl_status xl_fill_open_values(xl_arena *arena, xl_point *point, xl_node *node, c
     for (int i = 0; i < node->children.count; i++) {
         xl_node *child = node->children.items[i];
         const char *name = child->key ? child->key : xl_format(arena, "%d", i);
-        XL_TRY(xl_fill_open_values(arena, point, child, xl_join_path(arena, path, name)));
+        XL_TRY(fill(arena, point, child, xl_join_path(arena, path, name)));
     }
     return XL_OK;
+}
+
+xl_status xl_fill_open_values(xl_arena *arena, xl_point *point, xl_node *node, const char *path) {
+    XL_TRY(xl_count_values(node, path, &(int){XL_MAX_CONFIG_NODES}));
+    return fill(arena, point, node, path);
 }
 
 xl_point xl_branch_point(xl_arena *arena, const xl_point *point, int kept, int64_t index) {

@@ -19,6 +19,7 @@ typedef struct {
     bool draws;          // instead, by `seed`, `draw` and each dimension's key
     uint64_t seed, draw;
     XL_LIST(xl_pick) picks; // so far
+    int choice_values;      // that those hold together
 } xl_point;
 
 // Replaces each open value at or under `node`, whose key is `path`.

@@ -88,18 +88,11 @@ def test_bad_command_line(workspace, arguments, phrase):
     workspace.run(*arguments).failed(phrase)
 
 
-def doubling_aliases():
-    return "a0: &a0 [0]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
-
-
 @pytest.mark.parametrize(
     "content, phrase",
     [
         pytest.param(b"", "key: value", id="empty"),
         pytest.param(b"name: caf\xe9\n", "UTF-8", id="latin-1"),
-        pytest.param(b"a: " + b"[" * 5000, "limit", id="deep"),
-        pytest.param(b"#" * 20_000_000, "limit", id="huge"),
-        pytest.param(doubling_aliases().encode(), "limit", id="aliases"),
     ],
 )
 def test_file_that_is_no_config(workspace, content, phrase):

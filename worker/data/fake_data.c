@@ -1,7 +1,7 @@
 // FakeData: random images and labels, which depend on each sample's index and not on the seed.
 #include "core/memory.h"
 #include "core/random.h"
-#include "worker/data/dataset.h"
+#include "worker/data/source/source.h"
 
 typedef struct {
     xl_dataset dataset;
@@ -26,6 +26,8 @@ static xl_status open_fake_data(const void *dataset, xl_arena *arena, xl_samples
     const int64_t *image = self->image_size.items;
     const xl_shape shape = XL_SHAPE(self->size, image[0], image[1], image[2]);
     const int64_t width = xl_elements_from(shape, 1);
+    *samples = (xl_samples){{XL_U8, shape}, {XL_I32, XL_SHAPE(self->size)}, "FakeData"};
+    XL_TRY(xl_check_samples(dataset, samples));
     void *pixels = NULL;
     void *labels = NULL;
     XL_TRY(
@@ -44,8 +46,8 @@ static xl_status open_fake_data(const void *dataset, xl_arena *arena, xl_samples
                    xl_min(block_bytes, width - at));
         }
     }
-    *samples =
-        (xl_samples){{XL_U8, shape, pixels}, {XL_I32, XL_SHAPE(self->size), labels}, "FakeData"};
+    samples->inputs.data = pixels;
+    samples->targets.data = labels;
     return XL_OK;
 }
 

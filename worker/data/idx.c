@@ -7,10 +7,9 @@
 #include "core/files.h"
 
 xl_status xl_read_idx(xl_arena *arena, const char *path, int rank, xl_array *array) {
-    const char *extension = strrchr(path, '.');
     xl_bytes file;
-    XL_TRY(extension && strcmp(extension, ".gz") == 0 ? xl_read_gzip(arena, path, &file)
-                                                      : xl_load_file(arena, path, &file));
+    XL_TRY(xl_has_suffix(path, ".gz") ? xl_read_gzip(arena, path, &file)
+                                      : xl_load_file(arena, path, &file));
     const uint8_t magic[] = {0, 0, 8, (uint8_t)rank};
     const size_t header_bytes = sizeof magic + rank * sizeof(uint32_t);
     if (file.size < header_bytes || memcmp(file.data, magic, sizeof magic) != 0)

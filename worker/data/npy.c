@@ -41,10 +41,14 @@ static bool parse_shape(const char *text, xl_shape *shape) {
     return *text == ')';
 }
 
+bool xl_is_npy(xl_bytes file) {
+    return xl_starts_with(file, "\x93NUMPY");
+}
+
 xl_status xl_locate_npy(xl_arena *arena, const char *path, xl_bytes file, xl_stored_array *stored) {
     *stored = (xl_stored_array){0};
     xl_array *array = &stored->array;
-    if (file.size < 12 || memcmp(file.data, "\x93NUMPY", 6) != 0)
+    if (file.size < 12 || !xl_is_npy(file))
         return xl_fail(XL_BAD_INPUT, "%s is not a .npy file: write each array with numpy.save",
                        path);
     const size_t length_bytes = file.data[6] == 1 ? 2 : 4;

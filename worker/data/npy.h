@@ -6,6 +6,8 @@
 #include "core/files.h"
 #include "worker/data/stored_array.h"
 
+// By its first bytes, whatever it is named.
+bool xl_is_npy(xl_bytes file);
 // The array points into `file`.
 xl_status xl_locate_npy(xl_arena *arena, const char *path, xl_bytes file, xl_stored_array *stored);
 // A large file stays mapped, unless it is big-endian, Fortran-ordered or misaligned.

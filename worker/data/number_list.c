@@ -59,7 +59,7 @@ static xl_status identify(xl_arena *arena, const void *field, const char *path, 
     }
     xl_arena *brief = xl_arena_new();
     xl_array values;
-    const xl_status status = xl_read_number_list(brief, self, &values);
+    const xl_status status = xl_read_number_list(brief, self, 0, &values);
     if (status == XL_OK)
         json_object_set_new(identity, path,
                             json_sprintf("%016" PRIx64, xl_array_fingerprint(&values, 0)));
@@ -69,8 +69,13 @@ static xl_status identify(xl_arena *arena, const void *field, const char *path, 
 
 const xl_option_type xl_number_list_option = {"numbers, or path", parse, describe, identify};
 
-static xl_status expand(xl_arena *arena, const span *range, xl_array *values) {
+static xl_status expand(xl_arena *arena, const span *range, int64_t samples, xl_array *values) {
     const int64_t count = xl_max(xl_divide_up(range->stop - range->start, range->step), 0);
+    if (count > samples)
+        return xl_fail(XL_BAD_INPUT,
+                       "the range has %s numbers, but the dataset's samples are 0 to %" PRId64
+                       ": lower `stop`",
+                       xl_count_text(count).text, samples - 1);
     int64_t *numbers = NULL;
     XL_TRY(xl_allocate_pages(arena, count * sizeof *numbers, "the range", (void **)&numbers));
     for (int64_t i = 0; i < count; i++)
@@ -79,10 +84,11 @@ static xl_status expand(xl_arena *arena, const span *range, xl_array *values) {
     return XL_OK;
 }
 
-xl_status xl_read_number_list(xl_arena *arena, const xl_number_list *list, xl_array *values) {
+xl_status xl_read_number_list(xl_arena *arena, const xl_number_list *list, int64_t samples,
+                              xl_array *values) {
     *values = (xl_array){XL_F64, XL_SHAPE(list->listed.count), list->listed.items};
     if (list->span)
-        return expand(arena, (const span *)list->span, values);
+        return expand(arena, (const span *)list->span, samples, values);
     if (!list->path)
         return XL_OK;
     xl_stored_array stored;
@@ -96,7 +102,7 @@ xl_status xl_read_number_list(xl_arena *arena, const xl_number_list *list, xl_ar
 xl_status xl_read_indices(xl_arena *arena, const xl_number_list *list, int64_t samples,
                           int64_t *count, int64_t **indices) {
     xl_array values;
-    XL_TRY(xl_read_number_list(arena, list, &values));
+    XL_TRY(xl_read_number_list(arena, list, samples, &values));
     *count = values.shape.size[0];
     if (*count == 0)
         return xl_fail(XL_BAD_INPUT, "chooses no sample: give at least one");

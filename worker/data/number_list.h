@@ -21,8 +21,9 @@ extern const xl_option_type xl_number_list_option;
                    "Samples by number: a list, a .npy file or {start, stop, step}", \
                    .required = true)
 
-// One row. The list must not be a word.
-xl_status xl_read_number_list(xl_arena *arena, const xl_number_list *list, xl_array *values);
+// One row. The list must not be a word, and a range may not be longer than `samples`.
+xl_status xl_read_number_list(xl_arena *arena, const xl_number_list *list, int64_t samples,
+                              xl_array *values);
 // Each is a whole number below `samples`.
 xl_status xl_read_indices(xl_arena *arena, const xl_number_list *list, int64_t samples,
                           int64_t *count, int64_t **indices);

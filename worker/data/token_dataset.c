@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "worker/data/files/match.h"
+#include "worker/data/npy.h"
 #include "worker/data/tokens.h"
 
 typedef struct {
@@ -54,8 +55,7 @@ static bool looks_like_32_bits(xl_bytes contents) {
 }
 
 static xl_status describe_headerless(xl_bytes contents, token_file *file) {
-    static const char npy[] = "\x93NUMPY";
-    if (contents.size >= strlen(npy) && memcmp(contents.data, npy, strlen(npy)) == 0)
+    if (xl_is_npy(contents))
         return xl_fail(XL_BAD_INPUT,
                        "%s is a .npy file: write the tokens with astype('uint16').tofile(PATH)",
                        file->path);

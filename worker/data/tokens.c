@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "core/activity.h"
+
 xl_status xl_select_range(const void *dataset, xl_numbers range, int64_t count, int64_t *begin,
                           int64_t *end) {
     if (range.items[0] >= range.items[1])
@@ -48,6 +50,7 @@ static void find_largest_id(xl_arena *arena, xl_token_windows *windows, int64_t 
         const uint64_t token = largest_token(tokens_from(windows, first, length + 1));
         const uint64_t found = token << 32 | (uint32_t)~sample;
         best = found > best ? found : best;
+        xl_note_progress();
     }
     const int64_t sample = (uint32_t)~best;
     const int shard = xl_run_of_window(windows->runs, shards, sample);

@@ -1,6 +1,7 @@
 // Encodes a long text on all threads, in chunks whose ends no token depends on.
 #include <string.h>
 
+#include "core/activity.h"
 #include "core/memory.h"
 #include "worker/data/bpe/bpe.h"
 #include "worker/data/bpe/unicode.h"
@@ -66,6 +67,7 @@ static xl_status encode_chunks(xl_arena *scratch, const xl_bpe_tokenizer *bpe, c
             xl_id_list ids = {0}; // on the stack, since neighbouring chunks share a cache line
             part->status = xl_encode_chunk(&encoder, part->text, &ids);
             part->ids = ids;
+            xl_note_progress();
 #pragma omp critical
             {
                 xl_arena_defer(scratch, free, ids.memory.data);

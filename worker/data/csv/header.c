@@ -64,9 +64,11 @@ static xl_status choose_row(const xl_table_request *request, xl_lines lines, xl_
     xl_status status = XL_OK;
     for (const char *delimiter = *given ? given : "\t;|,"; *delimiter; delimiter++) {
         xl_arena *arena = xl_arena_new();
-        status = search(xl_open_records(arena, lines, *delimiter, false), *delimiter,
-                        index_names(arena, request->header ? wanted : (xl_texts){0}),
-                        request->header ? MAX_TITLE_ROWS : 1, best);
+        const xl_status searched =
+            search(xl_open_records(arena, lines, *delimiter, false), *delimiter,
+                   index_names(arena, request->header ? wanted : (xl_texts){0}),
+                   request->header ? MAX_TITLE_ROWS : 1, best);
+        status = searched == XL_OK ? status : searched;
         xl_arena_free(arena);
     }
     if (best->score > 0 || (best->score == 0 && status == XL_OK))

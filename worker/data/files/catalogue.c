@@ -78,18 +78,12 @@ xl_catalogue *xl_unpack_catalogue(xl_arena *arena, const char *root, xl_bytes in
     return self;
 }
 
-static void free_arena(void *arena) {
-    xl_arena_free(arena);
-}
-
 static xl_status list_and_pack(listing *self, xl_arena *lists, xl_arena *arena, xl_bytes *index,
                                uint64_t *stamp) {
     const xl_texts names = self->source.groups;
     self->groups = XL_NEW_ARRAY(lists, xl_group, names.count);
-    for (int i = 0; i < names.count; i++) {
-        self->groups[i] = (xl_group){names.items[i], xl_arena_new()};
-        xl_arena_defer(lists, free_arena, self->groups[i].arena);
-    }
+    for (int i = 0; i < names.count; i++)
+        self->groups[i] = (xl_group){names.items[i], xl_child_arena(lists)};
     XL_TRY(xl_work_in_parallel(names.count, list_group, self));
     for (int i = 0; i < names.count; i++)
         *stamp = XXH3_64bits_withSeed(&self->groups[i].stamp, sizeof *stamp, *stamp);

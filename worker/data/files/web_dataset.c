@@ -11,6 +11,7 @@
 #include "core/activity.h"
 #include "worker/data/files/catalogue.h"
 #include "worker/data/files/match.h"
+#include "worker/data/images/picture.h"
 #include "worker/data/npy.h"
 
 enum { TAR_BLOCK = 512, MAX_SHARDS = 1000000, MAX_LABEL_BYTES = 31 };
@@ -129,7 +130,7 @@ static xl_status add_member(shard *self, struct archive_entry *member) {
                             xl_entry_bytes(bytes),
                             entry->target_bytes,
                             .label = entry->label,
-                            .doubtful = bytes == 0};
+                            .doubtful = bytes == 0 || bytes > XL_MAX_PICTURE_BYTES};
     if (is_target && strcasecmp(strrchr(base, '.'), ".npy") != 0)
         return read_label(self, name, bytes, &entry->label);
     if (is_target) {

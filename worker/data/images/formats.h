@@ -13,3 +13,5 @@ xl_status xl_decode_png(xl_bytes file, xl_picture_part part, xl_scratch_memory *
 // `exif` starts with "Exif" and two zeros.
 int xl_exif_orientation(xl_bytes exif);
 xl_status xl_fail_damaged(const char *cause);
+// Not the file's fault, so that `skip_damaged` does not make the data depend on the machine.
+xl_status xl_fail_decoder_memory(void);

@@ -14,21 +14,25 @@ typedef struct {
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
+    xl_status status;
     xl_picture *picture;
     xl_picture_part part;
     xl_scratch_memory *scratch;
     xl_pixels *pixels;
 } decoder;
 
-static _Noreturn void give_up(j_common_ptr library, const char *cause) {
-    (void)xl_fail_damaged(cause);
-    longjmp(((decoder *)library)->escape, 1);
+static _Noreturn void give_up(j_common_ptr library, xl_status status) {
+    decoder *self = (decoder *)library;
+    self->status = status;
+    longjmp(self->escape, 1);
 }
 
 static void on_error(j_common_ptr library) {
+    if (library->err->msg_code == JERR_OUT_OF_MEMORY)
+        give_up(library, xl_fail_decoder_memory());
     char cause[JMSG_LENGTH_MAX];
     library->err->format_message(library, cause);
-    give_up(library, cause);
+    give_up(library, xl_fail_damaged(cause));
 }
 
 // After these warnings the library would make pixels up. The others are about harmless oddities.
@@ -42,7 +46,7 @@ static void on_message(j_common_ptr library, int level) {
 // Each scan of a progressive file takes a pass over the picture, however few bytes it has.
 static void limit_scans(j_common_ptr library) {
     if (((j_decompress_ptr)library)->input_scan_number > MAX_SCANS)
-        give_up(library, "it has over 500 scans");
+        give_up(library, xl_fail(XL_BAD_INPUT, "is past the limit of %d scans", MAX_SCANS));
 }
 
 static xl_status with_library(decoder *self, xl_bytes file, xl_status (*work)(decoder *)) {
@@ -50,15 +54,14 @@ static xl_status with_library(decoder *self, xl_bytes file, xl_status (*work)(de
     self->errors.error_exit = on_error;
     self->errors.emit_message = on_message;
     self->progress.progress_monitor = limit_scans;
-    volatile xl_status status = XL_BAD_INPUT;
     if (setjmp(self->escape) == 0) {
         jpeg_create_decompress(&self->library);
         self->library.progress = &self->progress;
         jpeg_mem_src(&self->library, file.data, file.size);
-        status = work(self);
+        self->status = work(self);
     }
     jpeg_destroy_decompress(&self->library);
-    return status;
+    return self->status;
 }
 
 // Coded data never holds the closing marker, so this tells a cut-off file whichever part is wanted.

@@ -33,16 +33,16 @@ xl_status xl_fail_damaged(const char *cause) {
     return xl_fail(XL_BAD_INPUT, "is damaged or cut off (%s)", cause);
 }
 
-static bool starts_with(xl_bytes file, const char *magic) {
-    return file.size >= strlen(magic) && memcmp(file.data, magic, strlen(magic)) == 0;
+xl_status xl_fail_decoder_memory(void) {
+    return xl_fail(XL_FAILED, "needs more memory to decode than is left: lower num_workers");
 }
 
 static bool is_jpeg(xl_bytes file) {
-    return starts_with(file, "\xff\xd8\xff");
+    return xl_starts_with(file, "\xff\xd8\xff");
 }
 
 bool xl_is_picture(xl_bytes file) {
-    return is_jpeg(file) || starts_with(file, "\x89PNG");
+    return is_jpeg(file) || xl_starts_with(file, "\x89PNG");
 }
 
 static void swap(int64_t *a, int64_t *b) {

@@ -8,6 +8,11 @@
 enum { MAX_CHUNK_BYTES = 64 << 20, MAX_EXIF_BYTES = 1 << 16, WITH_ALPHA = 4 };
 
 static xl_status checked(int error) {
+    if (error == SPNG_EMEM)
+        return xl_fail_decoder_memory();
+    if (error == SPNG_ECHUNK_LIMITS)
+        return xl_fail(XL_BAD_INPUT, "has metadata past the limit of %d MiB",
+                       MAX_CHUNK_BYTES >> 20);
     return error ? xl_fail_damaged(spng_strerror(error)) : XL_OK;
 }
 
@@ -23,12 +28,13 @@ static xl_status read_header(spng_ctx *library, xl_picture *picture) {
     picture->width = header.width;
     picture->height = header.height;
     struct spng_exif exif;
-    if (spng_get_exif(library, &exif) == 0) {
-        uint8_t marked[MAX_EXIF_BYTES];
-        const size_t length = xl_min((int64_t)exif.length, MAX_EXIF_BYTES - 6);
-        memcpy(mempcpy(marked, "Exif\0", 6), exif.data, length);
-        picture->orientation = xl_exif_orientation((xl_bytes){marked, 6 + length});
-    }
+    const int error = spng_get_exif(library, &exif);
+    if (error)
+        return error == SPNG_ECHUNKAVAIL ? XL_OK : checked(error);
+    uint8_t marked[MAX_EXIF_BYTES];
+    const size_t length = xl_min((int64_t)exif.length, MAX_EXIF_BYTES - 6);
+    memcpy(mempcpy(marked, "Exif\0", 6), exif.data, length);
+    picture->orientation = xl_exif_orientation((xl_bytes){marked, 6 + length});
     return XL_OK;
 }
 

@@ -60,9 +60,10 @@ static xl_status balance(xl_arena *arena, const xl_order *order, double *weights
 static xl_status read_weights(const weighted_sampler *self, xl_arena *arena, const xl_order *order,
                               double *weights) {
     xl_array given;
-    XL_TRY(xl_read_number_list(arena, &self->weights, &given));
+    const int64_t whole = order->data->inputs.shape.size[0];
+    XL_TRY(xl_read_number_list(arena, &self->weights, whole, &given));
     const int64_t count = given.shape.size[0];
-    const bool of_whole = order->rows && count == order->data->inputs.shape.size[0];
+    const bool of_whole = order->rows && count == whole;
     if (count != order->samples && !of_whole)
         return xl_fail(XL_BAD_INPUT,
                        "has %" PRId64 " numbers for %" PRId64

@@ -13,10 +13,6 @@ static xl_texts texts_of(const xl_piece *piece, int column) {
     return column == CLASSES ? piece->classes : piece->columns[column].values;
 }
 
-static int compare_texts(const void *first, const void *second) {
-    return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 static xl_texts sorted_union(xl_arena *arena, const xl_field *field, int column) {
     json_t *seen = json_object();
     xl_texts all = {0};
@@ -29,8 +25,7 @@ static xl_texts sorted_union(xl_arena *arena, const xl_field *field, int column)
         }
     }
     json_decref(seen);
-    if (all.count)
-        qsort(all.items, all.count, sizeof *all.items, compare_texts);
+    xl_sort_texts(all.items, all.count);
     return all;
 }
 

@@ -101,6 +101,19 @@ static xl_status open_decoder(const xl_collector *collector, const xl_field *fie
                            count, *decoder);
 }
 
+// Categories can widen a table so much that even fitting it would take long.
+static xl_status check_table_fits(const finisher *self, const xl_decoder *input) {
+    if (!has_table(input->field))
+        return XL_OK;
+    const xl_array form = xl_decoded_form(input);
+    if (xl_check_memory(xl_array_bytes(&form), source_of(self, input->field)) == XL_OK)
+        return XL_OK;
+    return xl_fail_option(
+        self->dataset, NULL,
+        "with %s features, %s: leave out columns of many categories, or use fewer rows",
+        xl_count_text(xl_elements(input->shape)).text, xl_error_message());
+}
+
 // A single input that is used as it is stored leaves no record.
 static xl_status prepare_input(const finisher *self, const xl_field *field, xl_decoder **result) {
     xl_arena *arena = self->collector->arena;
@@ -118,6 +131,7 @@ static xl_status prepare_input(const finisher *self, const xl_field *field, xl_d
         XL_TRY(xl_fit_columns(self->collector->brief, input, self->training, record));
     }
     XL_TRY(xl_apply_columns(arena, record, input));
+    XL_TRY(check_table_fits(self, input));
     if (fits) {
         json_object_set_new(record, "shape", xl_shape_json(input->shape));
         XL_TRY(xl_fit_moments(self->collector->brief, input, self->training, record));
@@ -190,7 +204,7 @@ static xl_status check_only_moves(xl_objects transforms) {
         const xl_transform_role *role = xl_role_of(transforms.items[i]);
         const xl_objects inner = xl_inner_transforms(transforms.items[i]);
         XL_TRY(check_only_moves(inner));
-        if (!inner.count && !type->append && !role->geometric && !role->mix)
+        if (!inner.count && !type->append && !role->geometric && !role->cut && !role->mix)
             return xl_fail_option(
                 transforms.items[i], NULL,
                 "%s would get standardised values instead of an image's: leave the inputs out of "

@@ -88,6 +88,10 @@ xl_status xl_fit_moments(xl_arena *arena, const xl_decoder *decoder, xl_selectio
     if (decoder->classes.count)
         return xl_fail_option(dataset, "standardize", "the targets are classes: remove `targets`");
     XL_TRY(check_arrays(decoder, dataset));
+    if (xl_elements(decoder->shape) == 0)
+        return xl_fail_option(dataset, "standardize",
+                              "the samples of %s have no values: save it again",
+                              decoder->field->pieces.items[0].path);
     const int64_t channels = count_channels(decoder->shape);
     moments self = {decoder, training, channels, xl_elements(decoder->shape) / channels};
     XL_TRY(xl_allocate_pages(arena, (2 * XL_BLOCKS + 1) * channels * sizeof(double),

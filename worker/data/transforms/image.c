@@ -1,9 +1,9 @@
 // The pool of image memory, and copies between layouts.
 #include "worker/data/transforms/image.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "core/quota.h"
 #include "worker/data/transforms/pixels.h"
 
 typedef struct {
@@ -57,11 +57,8 @@ void *xl_pool_take(xl_image_pool *pool, size_t bytes) {
         chosen->bytes = xl_round_up((int64_t)(bytes + bytes / 4 + 1), CACHE_LINE);
         chosen->memory = aligned_alloc(CACHE_LINE, chosen->bytes);
     }
-    if (!chosen->memory) {
-        fprintf(stderr, "explaunch: out of memory for an image of %s\n",
-                xl_bytes_text((double)bytes).text);
-        abort();
-    }
+    if (!chosen->memory)
+        xl_exit_for_lack_of_memory();
     chosen->taken_at = ++pool->takings;
     return chosen->memory;
 }
