@@ -154,6 +154,9 @@ static void close_reducer(void *resource) {
 
 static void set_environment(xl_arena *arena, bool share_gpu, bool reproducible) {
     const xl_world_info *world = xl_world();
+    // NCCL would register a captured graph's buffers with the network card. Up to version 2.31, a
+    // registered transfer that follows a small one can then hang (its issue 2389).
+    setenv("NCCL_GRAPH_REGISTER", "0", 0);
     // Sums inside the NVLink switch have been seen to vary from call to call.
     if (reproducible)
         setenv("NCCL_NVLS_ENABLE", "0", 0);
