@@ -80,7 +80,8 @@ static xl_status describe(const xl_cuda_device *device, xl_cublas_plan *self) {
     const xl_product_request *request = &self->request;
     const xl_product_shape *shape = &request->shape;
     const int32_t count = (int32_t)shape->count;
-    const bool tf32 = device->device.settings.tf32;
+    // cuBLASLt has TF32 only for fp32 operands, and Muon's are bf16 at any precision.
+    const bool tf32 = device->device.settings.tf32 && request->dtype == XL_F32;
     CUBLAS(cublasLtMatmulDescCreate(
         &self->operation, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F));
     XL_TRY(set_word(self, CUBLASLT_MATMUL_DESC_TRANSA,
