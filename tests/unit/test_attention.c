@@ -1,6 +1,7 @@
 // The attention ops against their definitions, on the CPU and on a GPU.
 #include "tests/unit/attention_reference.h"
 #include "tests/unit/support.h"
+#include "worker/device/cuda_limits.h"
 #include "worker/graph/step.h"
 
 // Bounds on the relative L2 error. In bf16 the results, and on the GPU the probabilities, are
@@ -10,6 +11,7 @@ static const double FP32_BOUND = 3e-6, BF16_BOUND = 1e-2;
 // Sizes: batch, queries, keys, head size, then heads and key heads.
 static const attention_case cases[] = {
     {"one_of_everything", 1, 1, 2, 1, {1, 1}},
+    {"one_query", 2, 1, 9, 8, {4, 2}},
     {"packed", 2, 7, 7, 5, {3, 3}, .packed = true},
     {"packed_causal", 3, 37, 37, 17, {2, 2, .causal = true}, .packed = true},
     {"whole_packs", 2, 128, 128, 32, {2, 2, .causal = true}, .packed = true},
@@ -213,11 +215,31 @@ static void threads_change_no_bit(void **state) {
     }
 }
 
+static int64_t fused_samples(int64_t batch, int64_t heads, int64_t length, bool reproducible) {
+    const xl_attention_args args = {{batch, heads, heads, length, length, 64}, .backward = true};
+    return xl_fused_samples(&args, XL_BF16, reproducible);
+}
+
+static void fused_runs_keep_to_the_limits_of_cudnn(void **state) {
+    assert_int_equal(fused_samples(32, 12, 1024, true), 32);
+    assert_int_equal(fused_samples(3, 3, 197, true), 3);
+    assert_int_equal(fused_samples(1, 32, 8192, true), 1);
+    assert_int_equal(fused_samples(8, 4, 1, true), 0);
+    // The launch's limit.
+    assert_int_equal(fused_samples(65535, 2, 16, false), 65535);
+    assert_int_equal(fused_samples(65536, 2, 16, false), 32768);
+    // The workspace's, in which 17 tokens take as much room as 128.
+    assert_int_equal(fused_samples(16384, 8, 17, true), 4096);
+    // Runs of 10 or 2 samples would leave the second run's log-sums unaligned.
+    assert_int_equal(fused_samples(20, 3, 3999, true), 4);
+    assert_int_equal(fused_samples(22, 3, 3999, true), 0);
+}
+
 int run_attention_tests(void) {
     backend = &xl_cpu_backend;
-    const struct CMUnitTest attention[] = {TEST(training_follows_the_definition),
-                                           TEST(a_cache_gives_what_the_whole_sequence_does),
-                                           TEST(threads_change_no_bit)};
+    const struct CMUnitTest attention[] = {
+        TEST(training_follows_the_definition), TEST(a_cache_gives_what_the_whole_sequence_does),
+        TEST(threads_change_no_bit), TEST(fused_runs_keep_to_the_limits_of_cudnn)};
     return cmocka_run_group_tests(attention, NULL, NULL);
 }
 

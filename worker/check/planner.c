@@ -61,12 +61,11 @@ static double attention_workspace(const xl_call *call, bool reproducible) {
     const double rows = (double)shape->batch * (double)(shape->heads * shape->query_length);
     const double scores = rows * (double)shape->key_length;
     const double queries = rows * (double)shape->head_size;
-    const bool fused =
-        call->dtype == XL_BF16 && args->dropout.probability == 0 && shape->head_size % 8 == 0;
+    const int64_t fused = xl_fused_samples(args, call->dtype, reproducible);
     if (fused && !args->backward)
         return 0;
-    if (fused) // the attention matrices in bf16, or else the queries' gradient in fp32
-        return reproducible ? fmin(2 * scores, XL_CUDA_MAX_WORKSPACE) : 4 * queries;
+    if (fused) // the attention matrices, or else the queries' gradient in fp32
+        return reproducible ? (double)fused * xl_fused_matrix_bytes(shape) : 4 * queries;
     const double copies = args->backward ? 3 : 1.5; // of each element of a piece, in floats
     return copies * sizeof(float) * fmin(scores + 2 * queries, XL_CUDA_ATTENTION_PIECE);
 }

@@ -12,10 +12,7 @@ xl_status xl_cuda_plan_attention(xl_cuda_device *device, xl_call *call) {
     plan *self = XL_NEW(device->device.arena, plan);
     call->plan = self;
 #ifdef XL_HAS_CUDNN_FRONTEND
-    // cuDNN's dropout would draw other numbers than ours.
-    const xl_attention_args *args = call->args;
-    if (call->dtype == XL_BF16 && args->dropout.probability == 0 && args->shape.head_size % 8 == 0)
-        XL_TRY(xl_find_fused_plan(device, args, &self->fused));
+    XL_TRY(xl_find_fused_plan(device, call, &self->fused));
 #endif
     return self->fused ? XL_OK : xl_plan_attention_products(device, call, &self->products);
 }

@@ -3,7 +3,6 @@
 
 #include "worker/device/cuda/device.h"
 
-// Enough to hide the host's jitter, and few enough that a failed step is noticed at once.
 xl_status xl_cuda_prepare(xl_device *device, xl_program *program, xl_executable **executable);
 xl_status xl_cuda_capture(xl_executable *self);
 xl_status xl_cuda_launch_step(xl_executable *self, int slot);

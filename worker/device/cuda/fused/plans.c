@@ -25,16 +25,6 @@ static void forget(void *resource) {
     *link = (*link)->earlier;
 }
 
-// The deterministic backward pass keeps its samples' attention matrices in the workspace.
-static int64_t samples_of_a_run(const xl_attention_shape *shape, bool keeps_matrices) {
-    const int64_t bytes = 2 * shape->heads * shape->query_length * shape->key_length;
-    int64_t samples =
-        keeps_matrices ? xl_min(XL_CUDA_MAX_WORKSPACE / bytes, shape->batch) : shape->batch;
-    while (samples > 1 && shape->batch % samples)
-        samples--;
-    return xl_max(samples, 1);
-}
-
 static xl_status repeat_on_device(xl_device *device, int64_t value, int64_t count,
                                   int32_t **address) {
     int32_t *values = XL_NEW_ARRAY(device->arena, int32_t, count);
@@ -48,7 +38,7 @@ static xl_status build(xl_cuda_device *device, xl_fused_plan *self) {
     const xl_attention_shape *shape = &self->shape;
     xl_fused_attention_request request = {*shape, self->backward,
                                           self->backward && device->device.settings.reproducible};
-    self->samples = request.shape.batch = samples_of_a_run(shape, request.deterministic);
+    request.shape.batch = self->samples;
     // At such lengths the frontend would add these itself, and copy them at each run from a
     // temporary, which a captured graph must not do.
     if (self->backward && (shape->query_length % 128 || shape->key_length % 128)) {
@@ -73,8 +63,14 @@ static bool is_same_shape(const xl_attention_shape *a, const xl_attention_shape 
     return memcmp(a, b, offsetof(xl_attention_shape, causal)) == 0 && a->causal == b->causal;
 }
 
-xl_status xl_find_fused_plan(xl_cuda_device *device, const xl_attention_args *args,
+xl_status xl_find_fused_plan(xl_cuda_device *device, const xl_call *call,
                              const xl_fused_plan **found) {
+    const xl_attention_args *args = call->args;
+    const int64_t samples =
+        xl_fused_samples(args, call->dtype, device->device.settings.reproducible);
+    *found = NULL;
+    if (samples == 0)
+        return XL_OK;
     xl_fused_plan *self = latest_plan;
     while (self && !(self->device == device && self->backward == args->backward &&
                      is_same_shape(&self->shape, &args->shape)))
@@ -82,7 +78,7 @@ xl_status xl_find_fused_plan(xl_cuda_device *device, const xl_attention_args *ar
     if (!self) {
         XL_TRY(xl_start_cudnn(device));
         self = XL_NEW(device->device.arena, xl_fused_plan);
-        *self = (xl_fused_plan){latest_plan, device, args->shape, args->backward};
+        *self = (xl_fused_plan){latest_plan, device, args->shape, args->backward, samples};
         latest_plan = self;
         xl_arena_defer(device->device.arena, forget, self);
         XL_TRY(build(device, self));

@@ -5,8 +5,8 @@
 
 typedef struct xl_fused_plan xl_fused_plan;
 
-// `found` is NULL if cuDNN has no engine for the shape, which is logged once.
-xl_status xl_find_fused_plan(xl_cuda_device *device, const xl_attention_args *args,
+// `found` is NULL if the call does not suit cuDNN, or if cuDNN refuses it, which is logged once.
+xl_status xl_find_fused_plan(xl_cuda_device *device, const xl_call *call,
                              const xl_fused_plan **found);
 xl_status xl_run_fused_plan(const xl_cuda_device *device, const xl_fused_plan *self,
                             const xl_attention_args *args);
