@@ -75,6 +75,17 @@ static xl_status open_device(xl_arena *arena, const xl_device_settings *settings
     return XL_OK;
 }
 
+xl_status xl_need_capability(const xl_cuda_device *device, int capability, const char *precision,
+                             const char *remedy) {
+    if (device->capability >= capability)
+        return XL_OK;
+    return xl_fail(XL_BAD_INPUT,
+                   "%s needs compute capability %d.%d or later, but %s has %d.%d: set "
+                   "trainer.precision=%s",
+                   precision, capability / 10, capability % 10, device->device.name,
+                   device->capability / 10, device->capability % 10, remedy);
+}
+
 static cudaStream_t stream_of(const xl_device *device) {
     return ((const xl_cuda_device *)device)->stream;
 }

@@ -87,6 +87,8 @@ static void plan_staging(xl_cuda_device *device, const xl_call *call, convolutio
 }
 
 xl_status xl_cuda_plan_convolution(xl_cuda_device *device, xl_call *call) {
+    if (call->dtype == XL_BF16)
+        XL_TRY(xl_need_capability(device, 80, "bf16", "fp32"));
     xl_arena *arena = device->device.arena;
     const xl_convolution_args *args = call->args;
     convolution_plan *plan = XL_NEW(arena, convolution_plan);
@@ -112,7 +114,7 @@ xl_status xl_cuda_plan_convolution(xl_cuda_device *device, xl_call *call) {
         {0}};
     cudnnBackendDescriptor_t operation = NULL;
     XL_TRY(xl_cudnn_describe(arena, role->type, attributes, &operation));
-    XL_TRY(xl_cudnn_choose(device, operation, call->dtype, &plan->library));
+    XL_TRY(xl_cudnn_choose(device, operation, call, &plan->library));
     plan_staging(device, call, plan);
     return XL_OK;
 }

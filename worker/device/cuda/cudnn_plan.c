@@ -1,6 +1,8 @@
 // Descriptors, engine choice and execution in cuDNN's graph API.
 #include "worker/device/cuda/cudnn_plan.h"
 
+#include "worker/device/cuda/faulty_engines.h"
+
 static const int64_t workspace_limit = XL_CUDA_MAX_WORKSPACE;
 
 static xl_status cudnn_status(cudnnStatus_t status, const char *call) {
@@ -60,7 +62,7 @@ xl_status xl_cudnn_tensor(xl_arena *arena, int64_t id, xl_dtype dtype, const xl_
 }
 
 static xl_status keeps_promises(const xl_cuda_device *device,
-                                cudnnBackendDescriptor_t configuration, xl_dtype dtype,
+                                cudnnBackendDescriptor_t configuration, const xl_call *call,
                                 bool *keeps) {
     const xl_device_settings *settings = &device->device.settings;
     cudnnBackendDescriptor_t engine = NULL;
@@ -68,11 +70,14 @@ static xl_status keeps_promises(const xl_cuda_device *device,
     XL_TRY(create(device->device.arena, CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine));
     CUDNN(cudnnBackendGetAttribute(configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
                                    CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count, &engine));
+    int64_t index = 0;
+    CUDNN(cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1,
+                                   &count, &index));
     cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
     CUDNN(cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
                                    CUDNN_TYPE_NUMERICAL_NOTE, XL_COUNT_OF(notes), &count, notes));
-    const bool true_fp32 = dtype == XL_F32 && !settings->tf32; // tensor cores would round to TF32
-    *keeps = true;
+    const bool true_fp32 = call->dtype == XL_F32 && !settings->tf32; // tensor cores use TF32
+    *keeps = !xl_is_faulty_engine(device, call->args, index);
     for (int64_t i = 0; i < count && i < XL_COUNT_OF(notes); i++)
         if (notes[i] == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
             (notes[i] == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC && settings->reproducible) ||
@@ -83,9 +88,9 @@ static xl_status keeps_promises(const xl_cuda_device *device,
 
 // Leaves the plan's descriptor NULL if the engine turns out not to suit.
 static xl_status try_engine(const xl_cuda_device *device, cudnnBackendDescriptor_t configuration,
-                            xl_dtype dtype, xl_cudnn_plan *plan) {
+                            const xl_call *call, xl_cudnn_plan *plan) {
     bool keeps = false;
-    XL_TRY(keeps_promises(device, configuration, dtype, &keeps));
+    XL_TRY(keeps_promises(device, configuration, call, &keeps));
     const xl_cudnn_attribute attributes[] = {
         {CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &device->cudnn},
         XL_CUDNN_DESCRIPTOR(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration),
@@ -103,7 +108,8 @@ static xl_status try_engine(const xl_cuda_device *device, cudnnBackendDescriptor
 }
 
 static xl_status try_heuristic(const xl_cuda_device *device, cudnnBackendDescriptor_t graph,
-                               cudnnBackendHeurMode_t mode, xl_dtype dtype, xl_cudnn_plan *plan) {
+                               cudnnBackendHeurMode_t mode, const xl_call *call,
+                               xl_cudnn_plan *plan) {
     xl_arena *arena = device->device.arena;
     const xl_cudnn_attribute attributes[] = {
         XL_CUDNN_DESCRIPTOR(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph),
@@ -125,12 +131,12 @@ static xl_status try_heuristic(const xl_cuda_device *device, cudnnBackendDescrip
     CUDNN(cudnnBackendGetAttribute(heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS,
                                    CUDNN_TYPE_BACKEND_DESCRIPTOR, count, &given, configurations));
     for (int64_t i = 0; i < xl_min(count, given) && !plan->descriptor; i++)
-        XL_TRY(try_engine(device, configurations[i], dtype, plan));
+        XL_TRY(try_engine(device, configurations[i], call, plan));
     return XL_OK;
 }
 
 xl_status xl_cudnn_choose(xl_cuda_device *device, cudnnBackendDescriptor_t operation,
-                          xl_dtype dtype, xl_cudnn_plan *plan) {
+                          const xl_call *call, xl_cudnn_plan *plan) {
     xl_arena *arena = device->device.arena;
     XL_TRY(xl_start_cudnn(device));
     const xl_cudnn_attribute attributes[] = {
@@ -139,9 +145,9 @@ xl_status xl_cudnn_choose(xl_cuda_device *device, cudnnBackendDescriptor_t opera
         {0}};
     cudnnBackendDescriptor_t graph = NULL;
     XL_TRY(xl_cudnn_describe(arena, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, attributes, &graph));
-    XL_TRY(try_heuristic(device, graph, CUDNN_HEUR_MODE_A, dtype, plan));
+    XL_TRY(try_heuristic(device, graph, CUDNN_HEUR_MODE_A, call, plan));
     if (!plan->descriptor)
-        XL_TRY(try_heuristic(device, graph, CUDNN_HEUR_MODE_FALLBACK, dtype, plan));
+        XL_TRY(try_heuristic(device, graph, CUDNN_HEUR_MODE_FALLBACK, call, plan));
     if (!plan->descriptor)
         return xl_fail(XL_BAD_INPUT,
                        "cuDNN has no suitable engine for these sizes on %s: try a smaller "
@@ -152,7 +158,7 @@ xl_status xl_cudnn_choose(xl_cuda_device *device, cudnnBackendDescriptor_t opera
 
 xl_status xl_cudnn_run(const xl_cuda_device *device, const xl_cudnn_plan *plan,
                        void *const *addresses, int count) {
-    xl_arena *arena = device->device.arena; // runs only before and during capture
+    xl_arena *arena = device->device.arena; // a replayed step does not come here
     int64_t *ids = XL_NEW_ARRAY(arena, int64_t, count);
     for (int i = 0; i < count; i++)
         ids[i] = i + 1;

@@ -29,9 +29,9 @@ typedef struct {
     int64_t workspace_bytes;
 } xl_cudnn_plan;
 
-// Takes the first engine, in the heuristics' order, that keeps the device's promises of precision
-// and reproducibility.
+// Takes the first engine for a convolution, in the heuristics' order, that has no known fault and
+// keeps the device's promises of precision and reproducibility.
 xl_status xl_cudnn_choose(xl_cuda_device *device, cudnnBackendDescriptor_t operation,
-                          xl_dtype dtype, xl_cudnn_plan *plan);
+                          const xl_call *call, xl_cudnn_plan *plan);
 xl_status xl_cudnn_run(const xl_cuda_device *device, const xl_cudnn_plan *plan,
                        void *const *addresses, int count);

@@ -20,6 +20,9 @@ typedef struct {
     void *workspace;        // allocated after planning
 } xl_cuda_device;
 
+// Refuses a GPU that is too old for `precision`, and offers `remedy` in its place.
+xl_status xl_need_capability(const xl_cuda_device *device, int capability, const char *precision,
+                             const char *remedy);
 xl_status xl_cuda_run_kernel(const xl_cuda_device *device, xl_kernel kernel, const void *args,
                              xl_grid grid, xl_dtype dtype, const xl_pass *pass);
 // Applies to a stored [rows, width] product what its library could not. May have nothing to do.

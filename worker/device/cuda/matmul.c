@@ -3,11 +3,8 @@
 
 xl_status xl_cuda_plan_matmul(xl_cuda_device *device, xl_call *call) {
     const xl_matmul_args *args = call->args;
-    if (args->a_fp8.scale && device->capability < 89)
-        return xl_fail(XL_BAD_INPUT,
-                       "trainer.precision is fp8, which needs compute capability 8.9 or later, but "
-                       "%s has %d.%d: set trainer.precision=bf16",
-                       device->device.name, device->capability / 10, device->capability % 10);
+    if (args->a_fp8.scale)
+        XL_TRY(xl_need_capability(device, 89, "fp8", "bf16"));
     const xl_product_request request = {
         .shape = {1, args->m, args->n, args->k, args->transpose_a, args->transpose_b},
         .dtype = call->dtype,
