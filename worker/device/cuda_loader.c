@@ -36,8 +36,8 @@ xl_status xl_load_cuda(xl_arena *arena, const xl_backend **backend, xl_gpus *gpu
     if (!xl_file_exists(path))
         return xl_fail(XL_BAD_INPUT,
                        "there is a GPU, but explaunch was built without CUDA (%s is missing): "
-                       "install the CUDA Toolkit, cuDNN and NCCL and build again, or set "
-                       "trainer.accelerator=cpu",
+                       "install the package explaunch-cuda, build again with the CUDA Toolkit, "
+                       "cuDNN and NCCL, or set trainer.accelerator=cpu",
                        path);
     void *module = dlopen(path, RTLD_NOW);
     *backend = module ? dlsym(module, "xl_cuda_backend") : NULL;

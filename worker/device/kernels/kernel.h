@@ -10,10 +10,10 @@
 //   XL_FOR_ROWS(row, begin, end), XL_FOR_COLUMNS(span, tile), XL_FOR_LANES(lane, span)
 //   xl_load(dtype, base, offset, span)    elements offset + span.first on; zero past span.count
 //   xl_store(dtype, base, offset, span, pack)         dtype is F32, BF16, U16, or U8 for loads
-//   xl_load_bf16_whole(base, index)       a whole pack, from an index that is a multiple of
-//   XL_LANES xl_octets, xl_to_fp8(pack, e5m2)      a byte for each lane; rounds to nearest even,
-//   and saturates XL_UNROLL                             before a loop whose arrays must stay in
-//   registers xl_pick_nearby(dtype, line, length, places, gap, span, &pack)
+//   xl_load_bf16_whole(base, index)       a whole pack; the index is a multiple of XL_LANES
+//   xl_octets, xl_to_fp8(pack, e5m2)      a byte for each lane; rounds to even, and saturates
+//   XL_UNROLL                             before a loop whose arrays must stay in registers
+//   xl_pick_nearby(dtype, line, length, places, gap, span, &pack)
 //       sets lanes to line[places[column]], unless that place is `gap`; may decline, with false
 //   xl_prefetch(address, bytes)
 //   xl_add_wholes(base, span, pack, overwrites)       rounds to the nearest int64_t, and adds
