@@ -84,7 +84,7 @@ static const void *read_block(void *context, int64_t offset, int64_t bytes) {
             continue;
         }
         const int64_t count = xl_min(size - at % size, offset + bytes - at);
-        memcpy(self->block + at - offset, (const char *)self->sample.data + at % size, count);
+        memcpy(self->block + (at - offset), (const char *)self->sample.data + at % size, count);
         at += count;
     }
     return self->block;

@@ -100,8 +100,8 @@ xl_status xl_dnnl_run(const xl_dnnl *library, const xl_call *call) {
 #pragma omp parallel reduction(+ : failures) if (self->count > 1)
     {
         omp_set_num_threads(1); // until the region ends
-        char *own = (char *)library->workspace + addend_bytes(self) +
-                    omp_get_thread_num() * self->thread_bytes;
+        const size_t place = addend_bytes(self) + omp_get_thread_num() * self->thread_bytes;
+        char *own = library->workspace ? (char *)library->workspace + place : NULL;
 #pragma omp for schedule(static, 1) nowait
         for (int i = 0; i < self->count; i++) {
             float *addend = self->total && i > 0 ? addends + (i - 1) * self->addend_floats : NULL;
