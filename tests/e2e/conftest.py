@@ -1,6 +1,7 @@
 """Fixtures: `workspace` runs on the CPU, and `training` once for each kind of device."""
 
 import functools
+import os
 import re
 import shutil
 import signal
@@ -12,6 +13,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "resuming")
 
 from harness import PROGRAM, TIMEOUT, Workspace  # noqa: E402
+from mock_mlflow import MockMlflow  # noqa: E402
 from samples import CONFIG, make_split  # noqa: E402
 from troubles import build_library  # noqa: E402
 
@@ -40,6 +42,20 @@ def device(request):
     return request.param
 
 
+@pytest.fixture(autouse=True)
+def sanitizer_reports(request, monkeypatch):
+    """Under ci/sanitize, a report from any process fails the test that started it."""
+    if not (folder := os.environ.get("SANITIZER_REPORTS")):
+        yield
+        return
+    prefix = re.sub(r"\W", "_", request.node.nodeid)[:200]
+    for variable in ("ASAN_OPTIONS", "TSAN_OPTIONS"):
+        monkeypatch.setenv(variable, f"{os.environ[variable]} log_path={folder}/{prefix}")
+    yield
+    for report in Path(folder).glob(f"{prefix}.*"):
+        assert b"\nSUMMARY: " not in report.read_bytes(), f"see {report.name} below"
+
+
 def open_workspace(path, device):
     workspace = Workspace(path, device)
     workspace.config.write_text(CONFIG)
@@ -58,6 +74,12 @@ def workspace(tmp_path):
 @pytest.fixture
 def training(tmp_path, device):
     yield from open_workspace(tmp_path, device)
+
+
+@pytest.fixture
+def mlflow():
+    with MockMlflow() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

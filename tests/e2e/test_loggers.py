@@ -10,7 +10,6 @@ import harness
 import pytest
 import yaml
 from harness import ENDLESS, PROGRAM, ROOT, TIMEOUT, Run, compile_plugin, wait_until
-from mock_mlflow import MockMlflow
 from resuming import STATEFUL, meddle, status
 from tracking import (
     FAKE_WANDB,
@@ -23,12 +22,6 @@ from tracking import (
 )
 
 LONG = (*ENDLESS, "datamodule.val=null", "trainer.log_every_n_steps=500", "output_dir=out")
-
-
-@pytest.fixture
-def mlflow():
-    with MockMlflow() as server:
-        yield server
 
 
 @pytest.fixture

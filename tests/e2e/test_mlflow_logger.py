@@ -17,10 +17,9 @@ BASIC = "Basic " + base64.b64encode(b"me:hunter2/x").decode()
 
 
 @pytest.fixture
-def mlflow(monkeypatch):
-    with MockMlflow() as server:
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", server.uri)
-        yield server
+def mlflow(mlflow, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow.uri)
+    return mlflow
 
 
 def test_names_values_and_requests_stay_within_the_limits(workspace, mlflow):
