@@ -173,6 +173,7 @@ def peak_mebibytes(pid):
 
 
 @pytest.mark.parametrize(("model", "ranks"), [("mlp", 1), ("resnet", 1), ("gpt", 1), ("gpt", 2)])
+@pytest.mark.unsanitized("a process takes more memory")
 def test_estimate_is_within_a_tenth_of_the_peak(workspace, model, ranks):
     settings = (*MODELS[model], "optimizer.lr=1e-4", *ENDLESS, "trainer.accelerator=cpu")
     threads = {"OMP_NUM_THREADS": str(2 // ranks)}
@@ -184,6 +185,7 @@ def test_estimate_is_within_a_tenth_of_the_peak(workspace, model, ranks):
     assert mebibytes(result, "Memory of each rank") == pytest.approx(peak, rel=0.1)
 
 
+@pytest.mark.unsanitized("a process takes more memory")
 def test_estimate_of_a_rank_that_saves(workspace):
     settings = (*MODELS["resnet"], "optimizer.momentum=0.9", "optimizer.lr=1e-4", *ENDLESS)
     settings += ("trainer.accelerator=cpu", "trainer.checkpoint_every_n_steps=2", "output_dir=run")

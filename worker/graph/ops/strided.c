@@ -16,7 +16,8 @@ xl_view xl_view_of(const xl_tensor *tensor, xl_buffer *buffer, int rank) {
     for (int i = shape.rank - 1; i >= 0; i--) {
         const bool innermost = i == 1 && tensor->interleave > 1;
         view.stride[rank - shape.rank + i] = shape.size[i] == 1 ? 0 : (innermost ? 1 : stride);
-        stride *= innermost ? 1 : shape.size[i];
+        if (!innermost) // a shape that is too large is refused only once its layer is built
+            stride = xl_elements(XL_SHAPE(stride, shape.size[i]));
     }
     return view;
 }
