@@ -202,14 +202,14 @@ static xl_status resolve(resolver *self, const place *at) {
         XL_TRY(resolve(self, step_into(self, at, child,
                                        child->key ? child->key : xl_format(self->arena, "%d", i))));
     }
-    if (xl_is_missing_value(node))
-        return xl_fail_at(node->origin, at->path, "must be given: add %s=VALUE to the command",
-                          at->path);
     if (node->kind == XL_SCALAR && strstr(node->text, "${")) {
         const xl_node *value = NULL;
         XL_TRY(expand(self, at, node->text, &value));
         XL_TRY(xl_node_assign(self->arena, node, value, &self->budget));
     }
+    if (xl_is_missing_value(node))
+        return xl_fail_at(node->origin, at->path, "must be given: add %s=VALUE to the command",
+                          at->path);
     node->resolved = true;
     return XL_OK;
 }

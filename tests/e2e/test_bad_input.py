@@ -32,6 +32,7 @@ FAULTS_IN_THE_FILE = {
     "cycle": ("lr: 0.1", "lr: ${optimizer.lr}", "lead back"),
     "environment": ("lr: 0.1", "lr: ${oc.env:TEST_UNSET}", "no TEST_UNSET"),
     "left open": ("lr: 0.1", "lr: ???", "optimizer.lr=VALUE"),
+    "open default": ("lr: 0.1", "lr: ${oc.env:TEST_UNSET,???}", "optimizer.lr=VALUE"),
     "no end": ("trainer:\n  max_epochs: 2", "trainer:", "set max_epochs or max_steps"),
     "missing file": ("train_x.npy", "absent.npy", "absent.npy: No such file"),
     "input size": ("out_features: 3", "out_features: 3, in_features: 12", "the input has 11"),

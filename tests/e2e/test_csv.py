@@ -3,11 +3,13 @@
 import csv
 import gzip
 import json
+import os
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import distance
+from harness import ENDLESS, Run, distance
 from samples import linear, save_split
 from tables import DATA, HEADER, LABELS, NO_VAL, TABLE, as_arrays, as_text, lines_of, make_rows
 
@@ -84,6 +86,18 @@ def test_options_read_what_cannot_be_guessed(workspace):
         write(workspace, content)
         run = workspace.train(*settings, *(f"{DATA}.{option}" for option in options))
         assert distance(run.weights, expected) == 0, options
+
+
+def test_every_member_of_a_gzip_file_is_read(workspace):
+    header, _, rows = CLEAN.partition("\n")
+    write(workspace, CLEAN + rows * 30)
+    expected = workspace.train(TABLE, NO_VAL).weights
+    blank = "\n" * (len(header) + 1)  # so that the last member states the size of the first
+    for members in [CLEAN, rows * 29, rows + blank], [CLEAN, *[rows] * 30, ""]:
+        write(workspace, b"".join(gzip.compress(each.encode()) for each in members), "t.csv.gz")
+        assert (
+            distance(workspace.train(TABLE, NO_VAL, f"{DATA}.path=t.csv.gz").weights, expected) == 0
+        )
 
 
 LINES = CLEAN.splitlines(keepends=True)
@@ -249,6 +263,24 @@ def test_threads_and_ranks_read_a_large_file_alike(workspace):
     write(workspace, text + "1,1.2x,Köln,cat,\n")
     place = f"line {text.count(chr(10)) + 1}, column 2"
     workspace.launch(*table, env={"OMP_NUM_THREADS": "4"}).failed(place)
+
+
+def test_the_rank_that_reads_borrows_the_cores_of_its_host(workspace):
+    def bindings(job, rank):
+        threads = Path(f"/proc/{job.process_of_rank(rank)}/task").iterdir()
+        return {frozenset(os.sched_getaffinity(int(thread.name))) for thread in threads}
+
+    if len(os.sched_getaffinity(0)) == 1:
+        pytest.skip("one core cannot show a binding")
+    write(workspace, CLEAN)
+    settings = TABLE, NO_VAL, *ENDLESS, "logging=debug", "output_dir=out"
+    one_each = "--use-hwthread-cpus", "--bind-to", "hwthread"
+    job = workspace.start_training(*settings, ranks=2, mpirun=one_each)
+    Run(workspace.path / "out").wait_for_training()
+    (first,), (second,) = bindings(job, 0), bindings(job, 1)
+    assert first.isdisjoint(second)
+    job.process.terminate()
+    assert "Reading for this host with 2 threads" in job.wait().stdout
 
 
 def test_a_run_is_found_by_what_the_table_holds(workspace):

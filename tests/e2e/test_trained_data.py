@@ -103,7 +103,8 @@ def test_standardised_images_refuse_transforms_that_would_clamp_them(workspace):
     np.save(workspace.path / "train_x.npy", images)
     dataset = "datamodule.train.dataset"
     settings = f"{dataset}.standardize=[inputs]", "datamodule.val=null", "model.layers.0=Flatten"
-    workspace.train(*settings, f"{dataset}.transform=[{{_target_: RandomRotation, degrees: 9}}]")
+    moves = "{_target_: RandomRotation, degrees: 9}, {_target_: Resize, size: [6, 8]}"
+    workspace.train(*settings, f"{dataset}.transform=[{moves}]")
     jitter = "{_target_: RandomApply, transforms: [{_target_: ColorJitter, brightness: 0.1}]}"
     workspace.launch(*settings, f"{dataset}.transform=[{jitter}]").failed(
         "ColorJitter", "Normalize"

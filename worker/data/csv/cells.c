@@ -68,7 +68,7 @@ static xl_status add_text(xl_arena *arena, const xl_table *table, int index, con
     if (!vocabulary->codes)
         vocabulary->codes = xl_own_json(arena, json_object());
     json_object_set_new(vocabulary->codes, text, json_integer(vocabulary->values.count));
-    XL_PUSH(arena, vocabulary->values, xl_format(arena, "%s", text));
+    XL_PUSH(arena, vocabulary->values, xl_duplicate(arena, text, strlen(text) + 1));
     XL_PUSH(arena, vocabulary->lines, line);
     return XL_OK;
 }

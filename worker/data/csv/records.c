@@ -11,13 +11,10 @@
 
 #include "core/memory.h"
 #include "core/numbers.h"
+#include "core/text.h"
 #include "worker/data/csv/number.h"
 
 enum { BLOCK_BYTES = 64 };
-
-static bool starts_with(xl_bytes text, const char *mark) {
-    return text.size >= strlen(mark) && memcmp(text.data, mark, strlen(mark)) == 0;
-}
 
 static xl_status convert(xl_arena *arena, const char *path, const char *encoding, xl_bytes *text) {
     size_t room = 3 * text->size;
@@ -49,14 +46,13 @@ xl_status xl_check_is_text(const char *path, const void *text, int64_t bytes) {
 }
 
 xl_status xl_read_lines(xl_arena *arena, const char *path, const char *encoding, xl_lines *lines) {
-    const char *extension = strrchr(path, '.');
     xl_bytes text;
-    XL_TRY(extension && strcmp(extension, ".gz") == 0 ? xl_read_gzip(arena, path, &text)
-                                                      : xl_map_file(arena, path, &text));
+    XL_TRY(xl_has_suffix(path, ".gz") ? xl_read_gzip(arena, path, &text)
+                                      : xl_map_file(arena, path, &text));
     const uint8_t *stored = text.data;
-    if (starts_with(text, "\xef\xbb\xbf"))
+    if (xl_starts_with(text, "\xef\xbb\xbf"))
         text = (xl_bytes){text.data + 3, text.size - 3};
-    else if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
+    else if (xl_starts_with(text, "\xff\xfe") || xl_starts_with(text, "\xfe\xff"))
         XL_TRY(convert(arena, path, "UTF-16", &text));
     else if (encoding)
         XL_TRY(convert(arena, path, encoding, &text));

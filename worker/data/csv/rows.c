@@ -150,10 +150,6 @@ static xl_status join_chunks(xl_arena *arena, const chunk *chunks, int count, xl
     return XL_OK;
 }
 
-static void release_arena(void *arena) {
-    xl_arena_free(arena);
-}
-
 xl_status xl_read_rows(xl_arena *arena, xl_table *table) {
     const int threads = omp_get_max_threads();
     const int64_t bytes = table->body.end - table->body.begin;
@@ -170,8 +166,7 @@ xl_status xl_read_rows(xl_arena *arena, xl_table *table) {
         chunks[i].table = table;
         chunks[i].values = values;
         values += most_rows(table, &chunks[i]) * table->columns.count;
-        chunks[i].arena = xl_arena_new();
-        xl_arena_defer(arena, release_arena, chunks[i].arena);
+        chunks[i].arena = xl_child_arena(arena);
         chunks[i].vocabularies = XL_NEW_ARRAY(arena, xl_vocabulary, table->columns.count);
     }
     XL_TRY(xl_work_in_parallel(count, read_chunk, chunks));

@@ -97,7 +97,7 @@ static xl_status read_entry(const void *state, int64_t index, xl_sample *sample)
     }
     xl_bytes file;
     XL_TRY(xl_read_part_of_file(group, entry->offset, entry->bytes, sample, &file));
-    if (file.size > 6 && memcmp(file.data, "\x93NUMPY", 6) == 0)
+    if (xl_is_npy(file))
         XL_TRY(parse_array(self, index, file, true, sample));
     else
         sample->image = file;

@@ -37,10 +37,6 @@ static bool is_hidden(const char *name) {
     return name[0] == '.' || strcmp(name, "__MACOSX") == 0 || strcmp(name, "@eaDir") == 0;
 }
 
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 // By folder, and then by name.
 static int compare_samples(const void *a, const void *b) {
     const char *keys[] = {((const xl_found_sample *)a)->key, ((const xl_found_sample *)b)->key};
@@ -139,8 +135,7 @@ xl_status xl_list_folders(xl_arena *arena, const char *root, xl_texts *folders,
     walk top = {&(xl_group){.arena = arena}, unused};
     XL_TRY(walk_from(&top, root, 0));
     *folders = top.folders;
-    if (folders->count > 0)
-        qsort(folders->items, folders->count, sizeof *folders->items, compare_texts);
+    xl_sort_texts(folders->items, folders->count);
     return XL_OK;
 }
 

@@ -103,7 +103,7 @@ static xl_status begin_sample(shard *self, const char *name, size_t stem) {
 
 static xl_status add_member(shard *self, struct archive_entry *member) {
     const int64_t offset = archive_filter_bytes(self->library, 0);
-    const int64_t bytes = archive_entry_size(member);
+    const int64_t bytes = xl_min(archive_entry_size(member), XL_TOO_MANY_ELEMENTS);
     const char *name = archive_entry_pathname(member);
     self->end = offset + xl_round_up(bytes, TAR_BLOCK);
     if (!name || archive_entry_filetype(member) == AE_IFDIR)

@@ -30,7 +30,6 @@ typedef struct {
 xl_status xl_plan_chain(xl_arena *arena, const void *owner, xl_objects transforms,
                         xl_chain_input input, xl_chain *chain);
 
-bool xl_transform_is_random(const xl_object *transform);
 // The list with chance turned off and the shape kept: random crops become central ones, and random
 // flips, colours and mixing do nothing.
 xl_objects xl_without_chance(xl_arena *arena, xl_objects transforms);

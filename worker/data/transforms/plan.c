@@ -46,10 +46,6 @@ static bool moves_pixels(const xl_object *transform) {
     return role->is_move || role->geometric || role->cut;
 }
 
-bool xl_transform_is_random(const xl_object *transform) {
-    return any_within(transform, draws);
-}
-
 typedef struct {
     xl_arena *arena;
     xl_objects transforms; // with each outer Compose replaced by its own
@@ -229,6 +225,6 @@ xl_status xl_plan_chain(xl_arena *arena, const void *owner, xl_objects transform
     chain->mixes = self.host->mixer;
     chain->on_host = self.host->count || chain->mixes;
     for (int i = 0; i < self.transforms.count && !self.host->without_chance; i++)
-        chain->random |= xl_transform_is_random(self.transforms.items[i]);
+        chain->random |= any_within(self.transforms.items[i], draws);
     return plan_tail(&self, split, chain);
 }
