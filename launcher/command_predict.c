@@ -5,12 +5,16 @@
 typedef struct {
     xl_run_command command;
     const char *output;
+    int64_t top_k;
 } flags;
 
 static const xl_option options[] = {
     XL_COMMAND_FLAG("--output", xl_path_option, flags, output,
                     "Instead of the JSON lines: a .csv file with the predictions beside their rows "
                     "or files, or a .npy file with the model's raw outputs"),
+    XL_COMMAND_FLAG("--top-k", xl_integer_option, flags, top_k,
+                    "How many of the likeliest classes to give", .range = XL_POSITIVE,
+                    .fallback = "1"),
     XL_CHECKPOINT_FLAG,
     {0},
 };
@@ -27,7 +31,8 @@ xl_status xl_command_predict(const xl_invocation *invocation) {
     xl_trained_model model;
     XL_TRY(xl_read_run_command(invocation, &xl_predict_flags, XL_SOME_FILES, &command));
     XL_TRY(xl_open_trained_model(invocation, command, false, &model));
-    const char *output = ((const flags *)command)->output;
-    return xl_world_agree(xl_world()->rank == 0 ? xl_predict(&model, command->files, output)
-                                                : XL_OK);
+    const flags *self = (const flags *)command;
+    return xl_world_agree(xl_world()->rank == 0
+                              ? xl_predict(&model, command->files, self->top_k, self->output)
+                              : XL_OK);
 }

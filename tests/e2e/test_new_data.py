@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from pictures import CONFIG, DATASET, as_arrays, make_folder, picture, save
+from pictures import CONFIG, DATASET, as_arrays, assert_same, make_folder, picture, save
 from PIL import Image
 from tables import HEADER, TABLE, as_text, lines_of, make_rows
 
@@ -54,6 +54,20 @@ def test_predict_takes_the_pictures_in_and_below_a_folder(data):
     for path in "train", "train/c/z.gif":
         assert data.run("predict", run, path).failed("z.gif is neither a JPEG").stdout == ""
     data.run("predict", run, run).failed("has no .jpg")
+
+
+def test_top_k_adds_the_next_likeliest_classes(data):
+    run = data.train().folder
+    odds = np.exp(outputs(data, run, "train"))
+    lines = lines_of(data.run("predict", run, "train", "--top-k", "9"))
+    ranks = "", "_2", "_3"
+    for line, chances in zip(lines, odds / odds.sum(axis=1, keepdims=True), strict=True):
+        order = np.argsort(-chances)
+        assert [line[f"name{rank}"] for rank in ranks] == ["abc"[label] for label in order]
+        given = [line[f"probability{rank}"] for rank in ranks]
+        assert given == pytest.approx(chances[order], rel=1e-5)
+    assert table(data, run, "train", "--top-k=2")[0][-1] == "predicted_probability_2"
+    data.run("predict", data.train(*REGRESSION).folder, "train.csv", "--top-k=2").failed("--top-k")
 
 
 def test_a_standardised_run_takes_pictures_of_any_size(data):
@@ -113,11 +127,12 @@ def test_predictions_stand_beside_their_rows_in_the_tables_own_style(data):
     assert (data.path / "precious.csv").read_bytes() == before
 
 
-@pytest.mark.parametrize("kept", ["", "model.safetensors", "checkpoints/step-12.safetensors"])
+@pytest.mark.parametrize("kept", ["", "../copy.safetensors", "checkpoints/step-12.safetensors"])
 def test_weights_keep_what_was_fitted_to_their_own_table(data, kept):
     (data.path / "val.csv").write_text(as_text(make_rows(9, seed=1)))
     val = "datamodule.val={dataset: {_target_: CSVDataset, path: val.csv, target: Body Mass}}"
     run = data.train(*REGRESSION, val).folder
+    shutil.copy(run / "model.safetensors", data.path / "copy.safetensors")
     expected = outputs(data, run, "val.csv")
     score = data.run("eval", run).succeeded().json["val/mse"]
     today = [[5 + width, 9 * mass, "Bonn", label] for width, mass, _, label in make_rows(24)]
@@ -217,3 +232,12 @@ def test_the_usual_slips_of_fine_tuning_name_their_remedy(data):
     model = "model.layers=[Flatten, {_target_: Linear, out_features: 3}]"
     data.launch(weights, model).failed("'weights.skip=1.*'")
     data.launch("weights=timm/resnet18.a1_in1k").failed("download the model")
+
+
+def test_a_sweeps_folder_gives_the_weights_of_its_best_trial(data):
+    trial = data.train()
+    sweep = data.path / "sweep"
+    shutil.copytree(trial.folder, sweep / "trial-001")
+    trials = '[{"folder": "trial-000"}, {"folder": "trial-001"}]'
+    (sweep / "sweep.json").write_text(f'{{"best": 1, "trials": {trials}}}')
+    assert_same(data.train("weights=sweep", "trainer={max_steps: 0}").weights, trial.weights)

@@ -15,16 +15,18 @@
 #include "worker/inference/picture_inputs.h"
 #include "worker/inference/predictions_table.h"
 #include "worker/inference/trained_model.h"
-#include "worker/task/task.h"
+#include "worker/task/json_values.h"
+#include "worker/task/labels.h"
 
-extern const xl_task_type xl_regression;
+extern const xl_task_type xl_classification, xl_regression;
 
 typedef struct {
     xl_session session;
     xl_input_record record;
     xl_new_inputs inputs;
     const xl_tensor *result;
-    int64_t batches_run;
+    int64_t top_k, batches_run;
+    float *masked; // a copy of one output, for `top_k`
     xl_predictions_table *table;
     FILE *file; // that is being written
 } predictor;
@@ -126,13 +128,48 @@ static xl_status output_of(predictor *self, int64_t sample, xl_array *output) {
 }
 
 // A task with no reading of its own gets the plain values.
-static xl_status describe_output(predictor *self, int64_t sample, json_t *fields) {
+static void interpret(const predictor *self, const xl_array *output, json_t *fields) {
     const xl_task_type *type = task_type(self)->interpret ? task_type(self) : &xl_regression;
+    type->interpret(self->session.experiment->task, &(xl_samples){.classes = self->record.classes},
+                    output, fields);
+}
+
+// Each is the likeliest class once those before it are masked. Its keys end in its rank.
+static xl_status add_runners_up(predictor *self, xl_array output, json_t *fields) {
+    if (task_type(self) != &xl_classification || !json_object_get(fields, "class"))
+        return xl_fail(XL_BAD_INPUT,
+                       "--top-k needs a run that gives each sample one class: leave it out");
+    if (!self->masked)
+        self->masked = xl_alloc(self->session.arena, xl_array_bytes(&output));
+    const float *logits = output.data;
+    output.data = memcpy(self->masked, logits, xl_array_bytes(&output));
+    const xl_likeliest best = xl_find_likeliest(logits, output.shape.size[0], 1);
+    int64_t label = best.label;
+    for (int64_t rank = 2; rank <= xl_min(self->top_k, output.shape.size[0]); rank++) {
+        self->masked[label] = -INFINITY;
+        json_t *next = json_object();
+        interpret(self, &output, next);
+        label = json_integer_value(json_object_get(next, "class"));
+        json_object_set_new(
+            next, "probability",
+            xl_json_number(best.probability * exp((double)logits[label] - logits[best.label])));
+        const char *key = NULL;
+        json_t *value = NULL;
+        json_object_foreach (next, key, value) {
+            char ranked[64];
+            snprintf(ranked, sizeof ranked, "%s_%" PRId64, key, rank);
+            json_object_set(fields, ranked, value);
+        }
+        json_decref(next);
+    }
+    return XL_OK;
+}
+
+static xl_status describe_output(predictor *self, int64_t sample, json_t *fields) {
     xl_array output;
     XL_TRY(output_of(self, sample, &output));
-    type->interpret(self->session.experiment->task, &(xl_samples){.classes = self->record.classes},
-                    &output, fields);
-    return XL_OK;
+    interpret(self, &output, fields);
+    return self->top_k > 1 ? add_runners_up(self, output, fields) : XL_OK;
 }
 
 static xl_status check_written(const predictor *self) {
@@ -262,8 +299,9 @@ static xl_status check_output_path(const char *output, xl_texts files) {
     return XL_OK;
 }
 
-xl_status xl_predict(const xl_trained_model *model, xl_texts files, const char *output) {
-    predictor self = {.session = xl_open_session(model->experiment, model->device)};
+xl_status xl_predict(const xl_trained_model *model, xl_texts files, int64_t top_k,
+                     const char *output) {
+    predictor self = {.session = xl_open_session(model->experiment, model->device), .top_k = top_k};
     XL_TRY(xl_expand_folders(self.session.arena, &files));
     if (output)
         XL_TRY(check_output_path(output, files_in_use(model, files)));

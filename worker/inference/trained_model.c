@@ -10,7 +10,7 @@ static json_t *read_note(xl_arena *arena, const xl_safetensors *file, const char
     return text ? xl_own_json(arena, json_loads(text, 0, NULL)) : NULL;
 }
 
-// A checkpoint says nothing of them, nor do the files of earlier versions say what was fitted.
+// The run folder answers for files that have no such notes, such as checkpoints.
 xl_status xl_recall_from_weights(const xl_trained_model *model, xl_input_record *record) {
     xl_arena *arena = model->device->arena;
     const char *path = NULL;

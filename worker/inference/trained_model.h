@@ -26,7 +26,8 @@ xl_status xl_evaluate(const xl_trained_model *model, const xl_loader *loader);
 
 // Writes a JSON line for each sample of the files and folders or, unless it is NULL, the .npy or
 // .csv file `output`.
-xl_status xl_predict(const xl_trained_model *model, xl_texts files, const char *output);
+xl_status xl_predict(const xl_trained_model *model, xl_texts files, int64_t top_k,
+                     const char *output);
 
 typedef struct {
     const char *prompt;

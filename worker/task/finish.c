@@ -17,13 +17,15 @@
 xl_save xl_model_save(const xl_run *run) {
     xl_arena *arena = xl_arena_new();
     const xl_texts classes = run->session->train.batch.samples.classes;
-    // The names go along, so that the file can be used away from its run.
+    const json_t *fitted = run->session->train.batch.samples.fitted;
+    // Both go along, so that the file can be used away from its run.
     const char *names = xl_json_text(arena, xl_own_json(arena, xl_classes_json(classes)));
     return (xl_save){.arena = arena,
                      .entries = xl_model_entries(arena, run->session->variables),
                      .step = run->step,
                      .metadata = xl_own_json(
-                         arena, json_pack("{ss*}", "classes", classes.count ? names : NULL))};
+                         arena, json_pack("{ss* ss*}", "classes", classes.count ? names : NULL,
+                                          "fitted", fitted ? xl_json_text(arena, fitted) : NULL))};
 }
 
 xl_status xl_write_model(xl_run *run, const char *name) {

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "worker/checkpoint/format.h"
+#include "worker/run/run_folder.h"
 #include "worker/weights/source_config.h"
 
 // Of a checkpoint, only the model.
@@ -97,9 +98,11 @@ static const char *run_folder_of(xl_arena *arena, const char *file) {
 
 xl_status xl_locate_weights(xl_arena *arena, const char *path, const char **file,
                             const char **run) {
+    xl_run_folder folder = {arena, path};
+    XL_TRY(xl_enter_best_trial(&folder));
     *file = path;
     if (is_folder(path))
-        XL_TRY(choose_file(arena, path, file));
+        XL_TRY(choose_file(arena, folder.path, file));
     else if (!xl_file_exists(path) && !xl_has_suffix(path, ".safetensors"))
         return xl_fail(XL_BAD_INPUT,
                        "cannot open %s, which does not exist: correct the path or, if it is a "
