@@ -1,4 +1,4 @@
-// Runs the model over new inputs as validation would, and writes its outputs or what they mean.
+// Writes a model's predictions as JSON lines, as an array or as a table.
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -6,184 +6,31 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "worker/data/csv/csv_dataset.h"
-#include "worker/data/named_inputs.h"
 #include "worker/data/npy.h"
-#include "worker/data/stream/stream.h"
-#include "worker/data/transforms/chain.h"
-#include "worker/graph/ops/host.h"
 #include "worker/inference/fitted_inputs.h"
 #include "worker/inference/picture_inputs.h"
 #include "worker/inference/predictions_table.h"
-#include "worker/inference/trained_model.h"
-#include "worker/task/json_values.h"
-#include "worker/task/labels.h"
-
-extern const xl_task_type xl_classification, xl_regression;
+#include "worker/inference/predictor.h"
 
 typedef struct {
-    xl_session session;
-    xl_input_record record;
-    xl_new_inputs inputs;
-    const xl_tensor *result;
-    int64_t top_k, batches_run;
-    float *masked; // a copy of one output, for `top_k`
+    xl_predictor predictor;
     xl_predictions_table *table;
-    FILE *file; // that is being written
-} predictor;
+    FILE *file;
+} writer;
 
-static const xl_task_type *task_type(const predictor *self) {
-    return (const xl_task_type *)self->session.experiment->task->component;
-}
-
-static xl_status read_inputs(predictor *self, xl_texts files) {
-    xl_arena *arena = self->session.arena;
-    xl_new_inputs *inputs = &self->inputs;
-    *inputs = (xl_new_inputs){files, XL_NEW_ARRAY(arena, int64_t, files.count),
-                              .arrangement.target_scale =
-                                  xl_read_target_scale(arena, self->record.fitted)};
-    const size_t fitted = json_object_size(json_object_get(self->record.fitted, "inputs"));
-    if (fitted <= 1 && xl_is_picture_file(files.items[0]))
-        return xl_read_picture_inputs(arena, &self->record, inputs);
-    return fitted ? xl_read_fitted_inputs(arena, self->session.experiment->datamodule,
-                                          &self->record, inputs)
-                  : xl_read_plain_inputs(arena, &self->record, inputs);
-}
-
-// Without chance, so that a random crop becomes the central one. Padding would hide the last token.
-static const xl_loader *loader_for(const predictor *self) {
-    xl_arena *arena = self->session.arena;
-    xl_loader *loader =
-        xl_duplicate(arena, xl_loader_for_new_inputs(self->session.experiment), sizeof *loader);
-    const xl_objects transforms =
-        xl_join_transforms(arena, self->inputs.transform, loader->new_input_transform);
-    const xl_dataset dataset = {loader->dataset->object, xl_without_chance(arena, transforms)};
-    loader->dataset = xl_duplicate(arena, &dataset, sizeof dataset);
-    loader->image_cache_gib = 0;
-    if (task_type(self)->counts_tokens)
-        loader->collate_fn = NULL;
-    return loader;
-}
-
-// A crop may bring other sizes to the model's, and a sequence of tokens may have any length.
-static xl_status plan_inputs(predictor *self, const xl_loader *loader) {
-    xl_phase *phase = &self->session.val;
-    xl_batch *batch = &phase->batch;
-    xl_pipeline pipeline;
-    xl_status status = xl_plan_input_streams(loader, &phase->batching, self->session.device, batch);
-    if (status == XL_OK)
-        status = xl_batch_pipeline(batch, self->session.arena, &pipeline);
-    if (status == XL_OK && (task_type(self)->counts_tokens || !self->record.transformed.rank ||
-                            xl_same_shape(pipeline.sample, self->record.transformed)))
-        return XL_OK;
-    xl_shape shape = batch->samples.inputs.shape;
-    shape.size[0] = self->inputs.counts[0];
-    return xl_fail_input_shape(self->inputs.files.items[0],
-                               shape.size[0] == 1 ? xl_sample_shape(shape) : shape, &self->record);
-}
-
-static xl_status compile(predictor *self, const xl_weights *weights) {
-    xl_session *session = &self->session;
-    const xl_experiment *experiment = session->experiment;
-    const xl_loader *loader = loader_for(self);
-    const int64_t micro = experiment->trainer->micro_batch_size;
-    const xl_texts files = self->inputs.files;
-    xl_phase *phase = &session->val;
-    phase->batching = (xl_batching){
-        .samples = self->inputs.values.shape.size[0],
-        .batch_size = micro == XL_UNSET ? loader->batch_size : xl_min(micro, loader->batch_size),
-        .ranks = 1};
-    const xl_step_shape shape = xl_batching_shape(&phase->batching);
-    phase->batch = (xl_batch){loader->dataset,
-                              {.inputs = self->inputs.values,
-                               .inputs_source = files.count == 1 ? files.items[0] : NULL,
-                               .reader = self->inputs.reader,
-                               .arrangement = &self->inputs.arrangement},
-                              shape.capacity};
-    XL_TRY(plan_inputs(self, loader));
-    phase->graph = xl_graph_new(session->variables, false);
-    xl_tensor *output = NULL;
-    XL_TRY(xl_build_model(phase->graph, &phase->batch, experiment->model, &output));
-    self->result = xl_op_host_result(phase->graph, output);
-    XL_TRY(xl_settle_variables(session, weights));
-    phase->step = xl_add_step(session, phase->graph, shape);
-    return XL_OK;
-}
-
-// Samples must be asked for in order. The output is valid until one of the next batch is.
-static xl_status output_of(predictor *self, int64_t sample, xl_array *output) {
-    const xl_phase *phase = &self->session.val;
-    const int64_t batch_size = phase->batching.batch_size;
-    const xl_shape shape = xl_sample_shape(self->result->shape);
-    const int64_t width = xl_elements(shape);
-    float *values = xl_address(self->result->buffer);
-    if (sample / batch_size == self->batches_run) {
-        XL_TRY(xl_write_batch(&phase->batch, &phase->batching, phase->step, self->batches_run++,
-                              xl_batches_per_epoch(&phase->batching)));
-        XL_TRY(xl_run_step(phase->step));
-        for (int64_t row = 0; row < self->result->shape.size[0]; row++)
-            xl_restore_units(self->inputs.arrangement.target_scale, values + row * width, width);
-    }
-    *output = (xl_array){XL_F32, shape, values + sample % batch_size * width};
-    return XL_OK;
-}
-
-// A task with no reading of its own gets the plain values.
-static void interpret(const predictor *self, const xl_array *output, json_t *fields) {
-    const xl_task_type *type = task_type(self)->interpret ? task_type(self) : &xl_regression;
-    type->interpret(self->session.experiment->task, &(xl_samples){.classes = self->record.classes},
-                    output, fields);
-}
-
-// Each is the likeliest class once those before it are masked. Its keys end in its rank.
-static xl_status add_runners_up(predictor *self, xl_array output, json_t *fields) {
-    if (task_type(self) != &xl_classification || !json_object_get(fields, "class"))
-        return xl_fail(XL_BAD_INPUT,
-                       "--top-k needs a run that gives each sample one class: leave it out");
-    if (!self->masked)
-        self->masked = xl_alloc(self->session.arena, xl_array_bytes(&output));
-    const float *logits = output.data;
-    output.data = memcpy(self->masked, logits, xl_array_bytes(&output));
-    const xl_likeliest best = xl_find_likeliest(logits, output.shape.size[0], 1);
-    int64_t label = best.label;
-    for (int64_t rank = 2; rank <= xl_min(self->top_k, output.shape.size[0]); rank++) {
-        self->masked[label] = -INFINITY;
-        json_t *next = json_object();
-        interpret(self, &output, next);
-        label = json_integer_value(json_object_get(next, "class"));
-        json_object_set_new(
-            next, "probability",
-            xl_json_number(best.probability * exp((double)logits[label] - logits[best.label])));
-        const char *key = NULL;
-        json_t *value = NULL;
-        json_object_foreach (next, key, value) {
-            char ranked[64];
-            snprintf(ranked, sizeof ranked, "%s_%" PRId64, key, rank);
-            json_object_set(fields, ranked, value);
-        }
-        json_decref(next);
-    }
-    return XL_OK;
-}
-
-static xl_status describe_output(predictor *self, int64_t sample, json_t *fields) {
-    xl_array output;
-    XL_TRY(output_of(self, sample, &output));
-    interpret(self, &output, fields);
-    return self->top_k > 1 ? add_runners_up(self, output, fields) : XL_OK;
-}
-
-static xl_status check_written(const predictor *self) {
+static xl_status check_written(const writer *self) {
     return ferror(self->file) ? xl_flush_results(self->file) : XL_OK;
 }
 
 static xl_status write_line(void *context, const xl_input_row *row) {
-    predictor *self = context;
+    writer *self = context;
     json_t *line = json_pack("{ss sI}", "file", row->file, "index", (json_int_t)row->index);
     if (!line)
         return xl_fail(XL_BAD_INPUT, "the name of %s is not UTF-8: rename it", row->file);
     if (row->sample < 0)
         json_object_set_new(line, "blank", json_true());
-    const xl_status status = row->sample < 0 ? XL_OK : describe_output(self, row->sample, line);
+    const xl_status status =
+        row->sample < 0 ? XL_OK : xl_describe_output(&self->predictor, row->sample, line);
     if (status == XL_OK) {
         json_dumpf(line, self->file, XL_PREDICTION_DIGITS);
         fputc('\n', self->file);
@@ -198,10 +45,10 @@ static xl_status count_row(void *count, const xl_input_row *row) {
 }
 
 static xl_status write_values(void *context, const xl_input_row *row) {
-    predictor *self = context;
-    xl_array output = {XL_F32, xl_sample_shape(self->result->shape)};
+    writer *self = context;
+    xl_array output = {XL_F32, xl_sample_shape(self->predictor.result->shape)};
     if (row->sample >= 0) {
-        XL_TRY(output_of(self, row->sample, &output));
+        XL_TRY(xl_output_of(&self->predictor, row->sample, &output));
         fwrite(output.data, 1, xl_array_bytes(&output), self->file);
     }
     for (int64_t i = 0; row->sample < 0 && i < xl_elements(output.shape); i++)
@@ -210,50 +57,52 @@ static xl_status write_values(void *context, const xl_input_row *row) {
 }
 
 static xl_status write_array(FILE *file, const void *contents) {
-    predictor *self = (predictor *)contents;
+    writer *self = (writer *)contents;
     self->file = file;
-    xl_shape shape = xl_stacked_shape(0, xl_sample_shape(self->result->shape));
-    XL_TRY(xl_visit_rows(&self->inputs, count_row, &shape.size[0]));
+    xl_shape shape = xl_stacked_shape(0, xl_sample_shape(self->predictor.result->shape));
+    XL_TRY(xl_visit_rows(&self->predictor.inputs, count_row, &shape.size[0]));
     xl_write_npy_header(file, shape);
-    return xl_visit_rows(&self->inputs, write_values, self);
+    return xl_visit_rows(&self->predictor.inputs, write_values, self);
 }
 
 static xl_status write_cells(void *context, const xl_input_row *row) {
-    predictor *self = context;
+    writer *self = context;
     json_t *fields = row->sample < 0 ? NULL : json_object();
-    const xl_status status = fields ? describe_output(self, row->sample, fields) : XL_OK;
+    const xl_status status =
+        fields ? xl_describe_output(&self->predictor, row->sample, fields) : XL_OK;
     xl_write_prediction_row(self->table, row, fields, self->file);
     json_decref(fields);
     return status == XL_OK ? check_written(self) : status;
 }
 
 static xl_status write_table(FILE *file, const void *contents) {
-    predictor *self = (predictor *)contents;
+    writer *self = (writer *)contents;
     self->file = file;
     xl_write_predictions_header(self->table, file);
-    return xl_visit_rows(&self->inputs, write_cells, self);
+    return xl_visit_rows(&self->predictor.inputs, write_cells, self);
 }
 
-static xl_status plan_table(predictor *self, const char *path) {
-    xl_arena *arena = self->session.arena;
+static xl_status plan_table(writer *self, const char *path) {
+    xl_arena *arena = self->predictor.session.arena;
     const xl_dataset *training =
-        xl_innermost_dataset(self->session.experiment->datamodule->train->dataset);
+        xl_innermost_dataset(self->predictor.session.experiment->datamodule->train->dataset);
     const bool is_table = training->object.component == &xl_csv_dataset.component;
     json_t *fields = xl_own_json(arena, json_object());
-    XL_TRY(describe_output(self, 0, fields));
-    XL_TRY(xl_plan_predictions_table(arena, &self->inputs, fields,
+    XL_TRY(xl_describe_output(&self->predictor, 0, fields));
+    XL_TRY(xl_plan_predictions_table(arena, &self->predictor.inputs, fields,
                                      is_table ? xl_target_columns(training) : (xl_texts){0},
                                      &self->table));
     return xl_check_replaceable(self->table, path);
 }
 
-static xl_status write_output(predictor *self, const char *path) {
+static xl_status write_output(writer *self, const char *path) {
     const bool is_table = xl_has_suffix(path, ".csv");
     if (is_table)
         XL_TRY(plan_table(self, path));
     XL_TRY(xl_replace_file(path, is_table ? write_table : write_array, self));
-    xl_log("Wrote %" PRId64 " output(s) of shape %s to %s", self->inputs.values.shape.size[0],
-           xl_shape_text(xl_sample_shape(self->result->shape)).text, path);
+    xl_log("Wrote %" PRId64 " output(s) of shape %s to %s",
+           self->predictor.inputs.values.shape.size[0],
+           xl_shape_text(xl_sample_shape(self->predictor.result->shape)).text, path);
     return XL_OK;
 }
 
@@ -301,18 +150,14 @@ static xl_status check_output_path(const char *output, xl_texts files) {
 
 xl_status xl_predict(const xl_trained_model *model, xl_texts files, int64_t top_k,
                      const char *output) {
-    predictor self = {.session = xl_open_session(model->experiment, model->device), .top_k = top_k};
-    XL_TRY(xl_expand_folders(self.session.arena, &files));
+    writer self = {.predictor.top_k = top_k};
+    XL_TRY(xl_expand_folders(model->device->arena, &files));
     if (output)
         XL_TRY(check_output_path(output, files_in_use(model, files)));
-    XL_TRY(xl_expected_inputs(model, &self.record));
-    XL_TRY(read_inputs(&self, files));
-    XL_TRY(compile(&self, model->weights));
-    XL_TRY(xl_load_session_alone(&self.session));
-    xl_log_weights(&self.session.weights);
+    XL_TRY(xl_open_predictor(model, files, &self.predictor));
     if (output)
         return write_output(&self, output);
     self.file = model->results;
-    XL_TRY(xl_visit_rows(&self.inputs, write_line, &self));
+    XL_TRY(xl_visit_rows(&self.predictor.inputs, write_line, &self));
     return xl_flush_results(model->results);
 }
