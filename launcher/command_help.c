@@ -12,7 +12,8 @@ static void list_everything(xl_arena *arena) {
         xl_log("  %-49s %s", xl_format(arena, "explaunch %s %s", command->name, command->arguments),
                command->summary);
     xl_log("  explaunch --version\n"
-           "RUN is a run folder or a config. `explaunch help eval` lists that command's flags.");
+           "RUN is a run folder or a config, and key=value overrides a setting of either.\n"
+           "`explaunch help eval` lists that command's flags.");
     const xl_component *component = NULL;
     for (int i = 0; (component = xl_registered(i)); i++) {
         if (i == 0 || component->kind != xl_registered(i - 1)->kind)
@@ -58,6 +59,13 @@ static xl_status load_plugins(xl_arena *arena, const char *override) {
                                    "plugins", &(xl_plugins){0});
 }
 
+static xl_status find_topic(xl_arena *arena, const char *name, const xl_component **component) {
+    if (xl_find_component(arena, NULL, name, component) == XL_OK)
+        return XL_OK;
+    return xl_fail(XL_BAD_INPUT, "%s\nFor a plugin's component, add plugins=FILE",
+                   xl_format(arena, "%s", xl_error_message()));
+}
+
 xl_status xl_command_help(const xl_invocation *invocation) {
     xl_arena *arena = invocation->arena;
     const char *name = NULL;
@@ -73,7 +81,7 @@ xl_status xl_command_help(const xl_invocation *invocation) {
         xl_print_reference(arena);
     } else {
         const xl_component *component = NULL;
-        XL_TRY(xl_world_agree(xl_find_component(arena, NULL, name, &component)));
+        XL_TRY(xl_world_agree(find_topic(arena, name, &component)));
         describe(arena, component, xl_kind_name(component));
     }
     return XL_OK;

@@ -6,7 +6,7 @@
 const xl_command xl_commands[] = {
     {"check", "CONFIG [--ranks N]", "find problems, and estimate memory", xl_command_check,
      &xl_check_flags},
-    {"config", "CONFIG [key=value ...]", "print the resolved config", xl_command_config},
+    {"config", "CONFIG [--composed] [--keys]", "print the resolved config", xl_command_config},
     {"space", "CONFIG [key=value ...]", "list the open hyperparameters", xl_command_space},
     {"sweep", "CONFIG [key=value ...]", "search them", xl_command_sweep, .trains = true},
     {"eval", "RUN [--split val|test]", "print the metrics as JSON", xl_command_eval,

@@ -24,6 +24,13 @@ static bool asks_for_help(char *const *argument) {
     return false;
 }
 
+static xl_status refuse_option(const char *option) {
+    const bool is_hydras = strcmp(option, "-m") == 0 || strcmp(option, "--multirun") == 0;
+    return xl_fail(XL_BAD_INPUT, "there is no option %s; %s", option,
+                   is_hydras ? "`explaunch sweep` runs several trials"
+                             : "`explaunch help` shows the commands");
+}
+
 static xl_status dispatch(xl_invocation *invocation) {
     const char *first = invocation->arguments[0];
     if (!first)
@@ -34,8 +41,7 @@ static xl_status dispatch(xl_invocation *invocation) {
     }
     const xl_command *command = xl_find_command(is_help_flag(first) ? "help" : first);
     if (!command && first[0] == '-')
-        return xl_world_fail_together(xl_fail(
-            XL_BAD_INPUT, "there is no option %s; `explaunch help` shows the commands", first));
+        return xl_world_fail_together(refuse_option(first));
     if (asks_for_help(invocation->arguments + 1)) {
         xl_print_command_help(invocation->arena, command);
         return XL_OK;

@@ -30,7 +30,11 @@ def test_help_describes_every_component_that_it_lists(workspace):
 
 def test_help_shows_defaults_and_suggests_a_name(workspace):
     assert "weight_decay = " in workspace.run("help", "torch.optim.AdamW").succeeded().stdout
-    workspace.run("help", "AdamV").failed("did you mean 'Adam")
+    workspace.run("help", "AdamV").failed("did you mean 'Adam", "add plugins=FILE")
+
+
+def test_hydras_multirun_flag_points_to_sweep(workspace):
+    workspace.run("--multirun", "config.yaml").failed("explaunch sweep")
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
