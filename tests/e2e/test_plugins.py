@@ -258,6 +258,7 @@ def test_refuses_a_plugin_whose_own_library_is_missing(workspace, prefix):
         ("task={_target_: Shrink, fault: no_objective}", "sets no objective"),
         ("task={_target_: Shrink, fault: late_parameter}", "gain is declared in evaluation alone"),
         ("task={_target_: Shrink, fault: no_batch}", "takes a batch, not gain of shape [1]"),
+        ("task={_target_: Shrink, fault: misfit}", "and [99], which do not broadcast"),
         ("model={_target_: Gated, widht: 3}", "did you mean 'width'?"),
     ],
 )

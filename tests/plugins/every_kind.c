@@ -200,7 +200,7 @@ typedef struct {
     int fault;
 } shrink;
 
-enum { NO_FAULT, NO_OBJECTIVE, LATE_PARAMETER, NO_BATCH };
+enum { NO_FAULT, NO_OBJECTIVE, LATE_PARAMETER, NO_BATCH, MISFIT };
 
 static xl_status build_shrink(const void *task, xl_graph *graph, const xl_batch *batch,
                               const xl_object *model) {
@@ -217,6 +217,9 @@ static xl_status build_shrink(const void *task, xl_graph *graph, const xl_batch 
         xl_graph_variable(graph, gain);
     if (fault == NO_BATCH)
         xl_op_function(graph, xl_graph_variable(graph, gain), XL_FUNCTION_exp, 0);
+    const xl_variable wide = {.name = "wide", .shape = XL_SHAPE(99)};
+    if (fault == MISFIT)
+        output = xl_op_multiply(graph, output, xl_graph_variable(graph, wide));
     if (fault != NO_OBJECTIVE)
         xl_op_minimise(graph, xl_op_function(graph, output, XL_FUNCTION_square, 0));
     xl_add_metric(graph, graph->objective);
@@ -225,7 +228,7 @@ static xl_status build_shrink(const void *task, xl_graph *graph, const xl_batch 
 
 static const xl_option shrink_options[] = {
     XL_CHOICE(shrink, fault, "A mistake to make",
-              .words = XL_WORDS("none", "no_objective", "late_parameter", "no_batch"),
+              .words = XL_WORDS("none", "no_objective", "late_parameter", "no_batch", "misfit"),
               .fallback = "none"),
     {0},
 };

@@ -6,8 +6,8 @@
 #include "worker/graph/ops/arithmetic.h"
 #include "worker/model/layer.h"
 
-// Ops trust their callers, but this mistake of a plugin's would give wrong numbers in silence.
-static xl_status check_batches(const xl_object *task, const xl_graph *graph, int64_t capacity) {
+// Ops trust their callers, but these mistakes of a plugin's would give wrong numbers in silence.
+static xl_status check_operands(const xl_object *task, const xl_graph *graph, int64_t capacity) {
     for (int i = 0; i < graph->ops.count; i++) {
         const xl_op *op = graph->ops.items[i];
         const xl_tensor *x = op->inputs[0];
@@ -17,6 +17,13 @@ static xl_status check_batches(const xl_object *task, const xl_graph *graph, int
                                   "xl_op_expand first",
                                   op->scope, x->variable ? x->variable->name : "a tensor",
                                   xl_shape_text(x->shape).text);
+        if (strcmp(op->type->name, "arithmetic") == 0 &&
+            !xl_broadcast_shapes(x->shape, op->inputs[1]->shape, &(xl_shape){0}))
+            return xl_fail_option(task, NULL,
+                                  "the %s gets shapes %s and %s, which do not broadcast: check "
+                                  "them with xl_broadcast_shapes",
+                                  op->scope, xl_shape_text(x->shape).text,
+                                  xl_shape_text(op->inputs[1]->shape).text);
     }
     return XL_OK;
 }
@@ -34,7 +41,7 @@ xl_status xl_build_task(const xl_object *task, xl_graph *graph, const xl_batch *
         return xl_fail_option(task, NULL,
                               "%s sets no objective: it or its loss must call xl_op_minimise",
                               task->component->name);
-    return check_batches(task, graph, batch->capacity);
+    return check_operands(task, graph, batch->capacity);
 }
 
 // `output` comes as that of the first crop.
