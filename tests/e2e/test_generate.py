@@ -74,6 +74,20 @@ def test_draws_follow_temperature_top_k_and_seed(workspace):
     assert generate(workspace, run, "a", 50, *flags, "--seed", 1)[:51] != text[:51]
 
 
+def test_top_p_comes_after_temperature_and_top_k(workspace):
+    logits = np.full((256, 256), -50.0)
+    logits[:, list(b"abc")] = np.log([4, 100, 25])  # 10 : 5 : 2 at a temperature of 2
+    run = train_table(workspace, logits)
+    for flags, letters in (
+        (["--top-p=0.58"], "b"),
+        (["--top-p=0.6"], "bc"),
+        (["--top-p=0.6", "--top-k=2"], "b"),
+        (["--top-p=0.89"], "abc"),
+    ):
+        text = generate(workspace, run, "b", 200, "--temperature=2", *flags)
+        assert set(text.strip()) == set(letters)
+
+
 def test_output_is_utf8_as_python_would_repair_it(workspace):
     chain = b"a\xe2\x82\xacb\xf0\x9fc\xed\xa0\xff\xe0\x80\xc3\xc4\x81\xf4\x8f"
     logits = np.zeros((256, 256))

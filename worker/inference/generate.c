@@ -174,8 +174,10 @@ static xl_status next_token(generator *self, int32_t *token) {
                        self->count);
     const int64_t seed =
         settings->seed == XL_UNSET ? self->session.experiment->seed : settings->seed;
-    *token = xl_sample_token(logits, self->vocabulary, settings->temperature,
-                             settings->top_k == XL_UNSET ? self->vocabulary : settings->top_k,
+    const int64_t candidates = xl_count_nucleus(
+        logits, self->vocabulary, settings->temperature,
+        settings->top_k == XL_UNSET ? self->vocabulary : settings->top_k, settings->top_p);
+    *token = xl_sample_token(logits, self->vocabulary, settings->temperature, candidates,
                              (xl_draw){seed, XL_STREAM_GENERATION, (uint32_t)self->count, 0});
     return XL_OK;
 }

@@ -7,3 +7,6 @@
 // the `top_k` likeliest, and any that tie with the last of those.
 int32_t xl_sample_token(const float *logits, int64_t count, double temperature, int64_t top_k,
                         xl_draw draw);
+// Of the `top_k` likeliest tokens, how few have `top_p` of their probability together.
+int64_t xl_count_nucleus(const float *logits, int64_t count, double temperature, int64_t top_k,
+                         double top_p);

@@ -33,7 +33,7 @@ typedef struct {
     const char *prompt;
     const char *tokenizer; // NULL for the run's
     int64_t max_new_tokens;
-    double temperature;
+    double temperature, top_p;
     int64_t top_k, seed, context; // each may be XL_UNSET
 } xl_generation;
 
