@@ -32,14 +32,16 @@ static xl_status walk_table(xl_arena *arena, const xl_table *table, walk *self) 
     return XL_OK;
 }
 
-xl_status xl_visit_rows(const xl_new_inputs *inputs, xl_row_visitor *visit, void *context) {
+xl_status xl_visit_rows(const xl_new_inputs *inputs, bool wants_cells, xl_row_visitor *visit,
+                        void *context) {
     walk self = {visit, context};
     for (int file = 0; file < inputs->files.count; file++) {
         self.row = (xl_input_row){inputs->files.items[file]};
         self.end += inputs->counts[file];
-        if (inputs->tables && inputs->tables[file].rows) {
+        const xl_table *table = inputs->tables ? &inputs->tables[file] : NULL;
+        if (table && table->rows && (wants_cells || table->lines != table->rows)) {
             xl_arena *arena = xl_arena_new();
-            const xl_status status = walk_table(arena, &inputs->tables[file], &self);
+            const xl_status status = walk_table(arena, table, &self);
             xl_arena_free(arena);
             XL_TRY(status);
         }

@@ -7,9 +7,10 @@ typedef struct {
     const char *file;
     int64_t index;  // among the file's rows
     int64_t sample; // among all files' samples; negative for a blank row
-    char **cells;   // of a table's sample
+    char **cells;   // of a table's sample, if they are wanted
 } xl_input_row;
 
 typedef xl_status xl_row_visitor(void *context, const xl_input_row *row);
 // In the order of the files, and within each.
-xl_status xl_visit_rows(const xl_new_inputs *inputs, xl_row_visitor *visit, void *context);
+xl_status xl_visit_rows(const xl_new_inputs *inputs, bool wants_cells, xl_row_visitor *visit,
+                        void *context);

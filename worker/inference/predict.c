@@ -60,9 +60,9 @@ static xl_status write_array(FILE *file, const void *contents) {
     writer *self = (writer *)contents;
     self->file = file;
     xl_shape shape = xl_stacked_shape(0, xl_sample_shape(self->predictor.result->shape));
-    XL_TRY(xl_visit_rows(&self->predictor.inputs, count_row, &shape.size[0]));
+    XL_TRY(xl_visit_rows(&self->predictor.inputs, false, count_row, &shape.size[0]));
     xl_write_npy_header(file, shape);
-    return xl_visit_rows(&self->predictor.inputs, write_values, self);
+    return xl_visit_rows(&self->predictor.inputs, false, write_values, self);
 }
 
 static xl_status write_cells(void *context, const xl_input_row *row) {
@@ -79,7 +79,7 @@ static xl_status write_table(FILE *file, const void *contents) {
     writer *self = (writer *)contents;
     self->file = file;
     xl_write_predictions_header(self->table, file);
-    return xl_visit_rows(&self->predictor.inputs, write_cells, self);
+    return xl_visit_rows(&self->predictor.inputs, true, write_cells, self);
 }
 
 static xl_status plan_table(writer *self, const char *path) {
@@ -158,6 +158,6 @@ xl_status xl_predict(const xl_trained_model *model, xl_texts files, int64_t top_
     if (output)
         return write_output(&self, output);
     self.file = model->results;
-    XL_TRY(xl_visit_rows(&self.predictor.inputs, write_line, &self));
+    XL_TRY(xl_visit_rows(&self.predictor.inputs, false, write_line, &self));
     return xl_flush_results(model->results);
 }

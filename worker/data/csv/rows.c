@@ -115,6 +115,7 @@ static xl_status join_chunk(xl_arena *arena, const chunk *part, xl_vocabulary *v
             values[row * width + i] = codes[(int)values[row * width + i]];
     }
     table->rows += part->rows;
+    table->lines += part->line_ends;
     return XL_OK;
 }
 

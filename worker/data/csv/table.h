@@ -45,8 +45,8 @@ typedef struct {
     xl_texts names;       // of all places
 
     // Once the rows are read:
-    int64_t rows;
-    double *values; // [rows, columns]; NaN where a number is missing
+    int64_t rows, lines; // there are more lines if some are blank, or if cells span several
+    double *values;      // [rows, columns]; NaN where a number is missing
 } xl_table;
 
 // Finds the header, the columns and their types. The text stays in `arena`.
