@@ -1,7 +1,18 @@
 // The input is a .npy file or, if it starts as a zip archive does, a .npz file.
+#include "tests/fuzz/mutators.h"
 #include "tests/fuzz/product.h"
 #include "tests/fuzz/support.h"
 #include "worker/data/npy.h"
+
+// Usually corrects the header's length, which ends at its line feed.
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+    enum { HEADER = 10 };
+    size = LLVMFuzzerMutate(data, size, capacity);
+    const uint8_t *end = size > HEADER ? memchr(data + HEADER, '\n', size - HEADER) : NULL;
+    if (end && data[0] != 'P' && seed % 4)
+        data[HEADER - 2] = (uint8_t)(end + 1 - data - HEADER);
+    return size;
+}
 
 // Converting one sample must give what converting the whole array does.
 static void check_conversion(xl_arena *arena, const xl_stored_array *stored) {

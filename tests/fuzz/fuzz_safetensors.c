@@ -68,10 +68,14 @@ void fuzz(xl_arena *arena, xl_bytes input) {
     for (int i = 0; i < file.tensors.count; i++)
         REQUIRE(lies_within(&file.tensors.items[i].array, file.contents));
     check_round_trip(arena, &file);
-    // The metadata also serves as the Hugging Face config beside the file.
-    write_file(arena, "config.json",
-               bytes_of(file.metadata ? xl_json_text(arena, file.metadata) : "{}"));
-    load_weights(arena, path);
+    check_dataset(arena, xl_format(arena,
+                                   "{_target_: TensorDataset, inputs: '%s:lm_head.weight',"
+                                   " targets: '%s:lm_head.weight'}",
+                                   path, path));
+    // The metadata also serves as the files that Hugging Face keeps beside this one.
+    const xl_bytes metadata = bytes_of(file.metadata ? xl_json_text(arena, file.metadata) : "{}");
+    write_file(arena, "config.json", metadata);
+    load_weights(arena, write_file(arena, "model.safetensors.index.json", metadata));
     load_weights(arena, xl_format(arena,
                                   "{path: %s, strict: false, skip: ['*.ln_f.*'],"
                                   " rename: {transformer.h.: h.}}",

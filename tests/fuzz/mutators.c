@@ -5,8 +5,6 @@
 
 #include "tests/fuzz/support.h"
 
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
-
 static json_t *odd_value(unsigned *seed) {
     static const char *const values[] = {"null",
                                          "true",

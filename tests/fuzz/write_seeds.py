@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from PIL import Image
 
 ROOT = Path(__file__).parents[2]
@@ -44,6 +45,8 @@ def npy() -> Iterator[bytes]:
     for dtype in ["<f4", ">f8", "<f2", "u1", ">i2", "<u8", "?"]:
         yield npy_file(values.astype(dtype))
     yield npy_file(np.asfortranarray(values))
+    for shape in [(), (3,), (0, 2), (2, 0), (2**40, 0), (1, 5, 5, 3), (1,) * 6]:
+        yield npy_file(np.ones(shape, "u1"))
     for method in [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]:
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w") as archive:
@@ -66,7 +69,8 @@ def safetensors() -> Iterator[bytes]:
     for layer, shape in layers.items():
         name = f"transformer.{layer}" if layer == "ln_f" else f"transformer.h.0.{layer}"
         shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[-1:]}
-    config = {"model_type": "gpt2", "n_head": 1, "rope_parameters": {"type": "default"}}
+    config: dict[str, Any] = {"model_type": "gpt2", "n_head": 1, "rope_parameters": {"type": "default"}}
+    config["weight_map"] = {"wte.weight": "model.safetensors"}
     for dtype, width, count in [("F32", 4, None), ("BF16", 2, 5), ("F16", 2, 5), ("F64", 8, 5)]:
         header: dict[str, Any] = {"__metadata__": config}
         end = 0
@@ -85,11 +89,12 @@ def picture(mode: str, kind: str, **options: Any) -> bytes:
     return file.getvalue()
 
 
-def shard(members: dict[str, bytes], form: int) -> bytes:
+def shard(members: dict[str, bytes], form: int, **extended: str) -> bytes:
     blocks = b""
     for name, contents in members.items():
         member = tarfile.TarInfo(name)
         member.size = len(contents)
+        member.pax_headers = extended
         blocks += member.tobuf(form) + contents + bytes(-len(contents) % 512)
     return blocks + bytes(1024)
 
@@ -103,6 +108,10 @@ def tar() -> Iterator[bytes]:
     yield shard({"a/" * 60 + "0.jpg": inks, "a/" * 60 + "0.cls": b"3"}, tarfile.GNU_FORMAT)
     arrays = {"0.x.npy": npy_file(np.ones((2, 2), ">i2")), "0.y.npy": npy_file(np.float32(1))}
     yield shard(arrays, tarfile.USTAR_FORMAT)
+    yield shard({"0.png": b""}, tarfile.PAX_FORMAT, size=str(2**63 - 2))
+    for shape in [(0,), (1,) * 6, (5, 5, 3)]:
+        arrays = {name: npy_file(np.ones(shape, "u1")) for name in arrays}
+        yield shard(arrays, tarfile.USTAR_FORMAT)
 
 
 def checkpoint() -> Iterator[bytes]:
@@ -120,6 +129,13 @@ def csv() -> Iterator[bytes]:
 def config() -> Iterator[bytes]:
     for path in sorted(ROOT.glob("configs/*.yaml")):
         yield path.read_bytes()
+    # The comparisons with PyTorch use every component and option.
+    base = (ROOT / "tests/parity/base.yaml").read_text()
+    for path in sorted(ROOT.glob("tests/parity/cases/*.yaml")):
+        for case in yaml.safe_load(path.read_text()).values():
+            changes = [f"{key}={json.dumps(case[key])}" for key in case if key != "ranks"]
+            yield joined(base, "", *changes)
+    yield joined(base, "", "logger={a: CSVLogger}", "callbacks={b: ModelCheckpoint}", "sweep={}")
     yield joined(
         "defaults: [{model: small}, {optional model@extra: none}, _self_]\ntask: Regression\n"
         "datamodule: {train: {dataset: FakeData, batch_size: 'range(1, 9)'}}\n"
