@@ -31,7 +31,9 @@ static xl_status configure(const xl_invocation *invocation, const char *config, 
         arguments[i + 1] = overrides.items[i];
     xl_invocation plain = *invocation;
     plain.arguments = (char *const *)arguments;
-    return xl_share_experiment(&plain, experiment);
+    XL_TRY(xl_share_experiment(&plain, experiment));
+    xl_accept_data_as_trained((*experiment)->datamodule);
+    return XL_OK;
 }
 
 // Collective, so that all ranks take the same branch.

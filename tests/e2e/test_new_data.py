@@ -241,3 +241,30 @@ def test_a_sweeps_folder_gives_the_weights_of_its_best_trial(data):
     trials = '[{"folder": "trial-000"}, {"folder": "trial-001"}]'
     (sweep / "sweep.json").write_text(f'{{"best": 1, "trials": {trials}}}')
     assert_same(data.train("weights=sweep", "trainer={max_steps: 0}").weights, trial.weights)
+
+
+def test_a_run_that_has_an_id_among_its_features_still_opens(data):
+    rows = [[i, *row] for i, row in enumerate(make_rows(24))]
+    (data.path / "train.csv").write_text(as_text(rows, ["id", *HEADER]))
+    unlisted = TABLE, "datamodule.split={val: 0.25}"
+    data.launch(*unlisted, f"{DATASET}.features={['id', *HEADER[:-1]]}").succeeded()
+    run = data.path / "runs/config/latest"
+    score, expected = data.run("eval", run).succeeded().json, outputs(data, run, "train.csv")
+    for name in [run, f"{DATASET}.features=null"], ["config.yaml", *unlisted]:
+        assert data.run("eval", *name).succeeded().json == score
+        np.testing.assert_array_equal(outputs(data, *name, "train.csv"), expected)
+
+
+def test_a_run_still_opens_beside_pictures_of_other_formats(data):
+    shutil.copy(data.images[0], data.path / "train/a/misnamed.gif")
+    split = "datamodule.split={val: 0.25}"
+    data.launch(split).succeeded()
+    run = data.path / "runs/config/latest"
+    score = data.run("eval", run).succeeded().json
+    save(data.path / "train/b/x.gif", picture(0))
+    for name in [run], ["config.yaml", split]:
+        result = data.run("eval", *name).succeeded()
+        assert result.json == score
+        assert "b/x.gif" in result.stderr
+        assert len(outputs(data, *name, data.images[0])) == 1
+    data.run("eval", run, "train").failed("b/x.gif is neither")

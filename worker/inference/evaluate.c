@@ -2,13 +2,12 @@
 #include "collectives/world.h"
 #include "worker/data/csv/csv_dataset.h"
 #include "worker/data/csv/sharing.h"
+#include "worker/data/files/image_folder.h"
 #include "worker/data/transforms/role.h"
 #include "worker/inference/fitted_inputs.h"
 #include "worker/inference/trained_model.h"
 #include "worker/run/identity.h"
 #include "worker/task/evaluation.h"
-
-extern const xl_dataset_type xl_image_folder;
 
 // Errors then blame the command line, and not the place of the run's own data in its config.
 static xl_dataset *dataset_at(xl_arena *arena, const xl_dataset *like, const char *path) {
@@ -32,6 +31,8 @@ xl_status xl_loader_of_other_data(xl_arena *arena, const xl_loader *like, const 
                        "'datamodule.%s={dataset: ...}', with the dataset's `transform`",
                        type->name, path, name);
     xl_dataset *dataset = dataset_at(arena, inner, path);
+    if (type == &xl_image_folder.component)
+        xl_pass_over_other_formats(dataset, false);
     dataset->transform = xl_without_chance(arena, like->new_input_transform);
     xl_loader *loader = xl_duplicate(arena, like, sizeof *loader);
     loader->object.path = xl_format(arena, "datamodule.%s", name);

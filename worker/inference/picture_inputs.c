@@ -52,11 +52,7 @@ xl_status xl_expand_folders(xl_arena *arena, xl_texts *paths) {
 }
 
 bool xl_is_picture_file(const char *path) {
-    xl_arena *arena = xl_arena_new();
-    xl_bytes file;
-    const bool decodable = xl_map_file(arena, path, &file) == XL_OK && xl_is_picture(file);
-    xl_arena_free(arena);
-    return decodable || xl_is_named_as_picture(path);
+    return xl_holds_picture(path) || xl_is_named_as_picture(path);
 }
 
 static xl_status read_picture(const void *files, int64_t index, xl_sample *sample) {

@@ -2,8 +2,28 @@
 #include "worker/inference/trained_model.h"
 
 #include "core/describe.h"
+#include "worker/data/csv/csv_dataset.h"
+#include "worker/data/files/image_folder.h"
+#include "worker/data/wrappers.h"
 #include "worker/inference/fitted_inputs.h"
 #include "worker/weights/weight_files.h"
+
+static void accept_dataset(xl_dataset *dataset) {
+    if (dataset->object.component == &xl_csv_dataset.component)
+        xl_allow_ids(dataset);
+    if (dataset->object.component == &xl_image_folder.component)
+        xl_pass_over_other_formats(dataset, true);
+    const xl_objects members = xl_members_of(dataset);
+    for (int i = 0; i < members.count; i++)
+        accept_dataset((xl_dataset *)members.items[i]);
+}
+
+void xl_accept_data_as_trained(const xl_datamodule *data) {
+    const xl_loader *const loaders[] = {data->train, data->val, data->test};
+    for (int i = 0; i < XL_COUNT_OF(loaders); i++)
+        if (loaders[i] && loaders[i]->own_dataset)
+            accept_dataset((xl_dataset *)loaders[i]->own_dataset);
+}
 
 static json_t *read_note(xl_arena *arena, const xl_safetensors *file, const char *key) {
     const char *text = json_string_value(json_object_get(file->metadata, key));

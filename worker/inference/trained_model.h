@@ -13,6 +13,10 @@ typedef struct {
     FILE *results;
 } xl_trained_model;
 
+// Lifts the refusals that only serve to keep a new run from a mistake: of a column of ids, and of
+// pictures in other formats. A run may have been trained beside those.
+void xl_accept_data_as_trained(const xl_datamodule *data);
+
 // A loader called `name` that reads the image folder or the CSV file at `path` as `like` reads its
 // own, but with chance turned off.
 xl_status xl_loader_of_other_data(xl_arena *arena, const xl_loader *like, const char *name,

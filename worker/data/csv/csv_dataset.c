@@ -12,6 +12,7 @@ typedef struct {
     int handle_unknown;
     bool header;
     const char *delimiter, *decimal, *thousands, *encoding;
+    bool allows_ids;
 } csv_dataset;
 
 enum { REFUSE_UNKNOWN, IGNORE_UNKNOWN };
@@ -113,7 +114,8 @@ static xl_status read_table(const csv_dataset *self, const char *path, xl_texts 
         .categorical = self->categorical,
         .has_classes = self->classes.count > 0,
         .allows_missing = like ? says(like, "fills") : may_fill,
-        .like = like};
+        .like = like,
+        .allows_ids = self->allows_ids};
     XL_TRY(xl_find_layout(collector->brief, &request, table));
     XL_TRY(xl_read_rows(collector->brief, table));
     if (like)
@@ -146,6 +148,10 @@ xl_status xl_collect_new_table(const xl_dataset *dataset, xl_collector *collecto
     *piece = piece_of(table, 0, table->features);
     set_rules(self, collector, input);
     return XL_OK;
+}
+
+void xl_allow_ids(xl_dataset *dataset) {
+    ((csv_dataset *)dataset)->allows_ids = true;
 }
 
 xl_texts xl_target_columns(const xl_dataset *dataset) {

@@ -75,6 +75,7 @@ static xl_status choose_columns(const layout *self, xl_texts features) {
     XL_TRY(mark(self, request->targets, EXCLUDED));
     XL_TRY(mark(self, request->like ? (xl_texts){0} : request->categorical, CATEGORICAL));
     table->features_guessed = features.count == 0;
+    table->refuses_ids = table->features_guessed && !request->allows_ids;
     if (table->features_guessed) {
         XL_TRY(mark(self, request->excluded, EXCLUDED));
         XL_TRY(add_other_columns(self));

@@ -145,7 +145,7 @@ static xl_status join_chunks(xl_arena *arena, const chunk *chunks, int count, xl
         column->lines.items = vocabularies[i].lines.items;
         if (column->guessed)
             XL_TRY(xl_check_guessed_text(arena, table, i));
-        else if (!column->is_text && i < table->features && table->features_guessed)
+        else if (!column->is_text && i < table->features && table->refuses_ids)
             XL_TRY(xl_check_guessed_numbers(arena, table, i));
     }
     return XL_OK;

@@ -17,6 +17,7 @@ typedef struct {
     bool has_classes; // so the target is text
     bool allows_missing;
     const json_t *like; // the xl_describe_layout of a table whose features this one has too
+    bool allows_ids;
 } xl_table_request;
 
 typedef struct {
@@ -39,7 +40,7 @@ typedef struct {
     int spare_cells;    // empty ones that rows may have after those
     int numbered_cells; // that other files must have too, for want of a header; else 0
     int features;       // the columns after them are the targets
-    bool features_guessed;
+    bool features_guessed, refuses_ids;
     XL_LIST(xl_table_column) columns;
     XL_LIST(int) unnamed; // places that must stay empty
     xl_texts names;       // of all places

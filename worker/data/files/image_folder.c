@@ -1,4 +1,6 @@
 // ImageFolder: a folder of images for each class, in torchvision's order.
+#include "worker/data/files/image_folder.h"
+
 #include "core/text.h"
 #include "worker/data/files/picture_folder.h"
 
@@ -6,6 +8,7 @@ typedef struct {
     xl_dataset dataset;
     const char *root;
     bool allow_empty, skip_damaged;
+    bool passes_other_formats;
 } image_folder;
 
 static const xl_option options[] = {
@@ -41,7 +44,7 @@ static xl_status list_class(const void *context, xl_group *group) {
 
 static xl_status scan(const void *dataset, xl_arena *arena, xl_bytes *index) {
     const image_folder *self = dataset;
-    xl_unused_files unused = {0};
+    xl_unused_files unused = {self->passes_other_formats};
     xl_texts classes;
     XL_TRY(xl_blame(xl_list_folders(arena, self->root, &classes, &unused), self, "root"));
     if (classes.count == 0)
@@ -88,6 +91,10 @@ static xl_status open_folder(const void *dataset, xl_arena *arena, xl_samples *s
     XL_TRY(xl_open_catalogue(catalogue, labels, arena, samples));
     samples->classes = classes;
     return XL_OK;
+}
+
+void xl_pass_over_other_formats(xl_dataset *dataset, bool passes) {
+    ((image_folder *)dataset)->passes_other_formats = passes;
 }
 
 const xl_dataset_type xl_image_folder = {

@@ -27,6 +27,14 @@ static int extension_of(const char *name) {
     return -1;
 }
 
+bool xl_holds_picture(const char *path) {
+    xl_arena *arena = xl_arena_new();
+    xl_bytes file;
+    const bool decodable = xl_map_file(arena, path, &file) == XL_OK && xl_is_picture(file);
+    xl_arena_free(arena);
+    return decodable;
+}
+
 bool xl_is_named_as_picture(const char *path) {
     return extension_of(path) >= 0;
 }
@@ -85,7 +93,8 @@ static xl_status visit(walk *self, DIR *folder, const struct dirent *entry, int 
         XL_PUSH(arena, self->folders, xl_format(arena, "%s", key));
         return XL_OK;
     }
-    if (extension < 0)
+    if (extension < 0 || (extension >= DECODED_EXTENSIONS && self->unused->takes_other_formats &&
+                          !xl_holds_picture(self->path)))
         return pass_over(self);
     const bool doubtful = extension >= DECODED_EXTENSIONS || about.st_size == 0 ||
                           about.st_size > XL_MAX_PICTURE_BYTES;
@@ -148,7 +157,8 @@ xl_status xl_list_pictures(const char *folder, xl_group *group, xl_unused_files 
 
 void xl_log_unused_files(const xl_unused_files *unused) {
     if (unused->count)
-        xl_log("Passing over %s file(s) with no picture's extension or outside the classes, such "
+        xl_log("Passing over %s file(s) that are no JPEG or PNG by their names, or are in no "
+               "class, such "
                "as %s",
                xl_count_text(unused->count).text, unused->first);
 }
