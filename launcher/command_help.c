@@ -63,7 +63,7 @@ static xl_status find_topic(xl_arena *arena, const char *name, const xl_componen
     if (xl_find_component(arena, NULL, name, component) == XL_OK)
         return XL_OK;
     return xl_fail(XL_BAD_INPUT, "%s\nFor a plugin's component, add plugins=FILE",
-                   xl_format(arena, "%s", xl_error_message()));
+                   xl_error_message());
 }
 
 xl_status xl_command_help(const xl_invocation *invocation) {

@@ -1,6 +1,7 @@
 """The manual is true: its commands run, its configs are accepted, and its links lead somewhere."""
 
 import gzip
+import itertools
 import os
 import re
 import shutil
@@ -21,11 +22,14 @@ from manual import (
     pages_with,
     transcript,
 )
+from pictures import make_folder
 from samples import CONFIG, save_idx
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 RUN_ELSEWHERE = (
     "ci/",  # by .ci/run, which runs this test, or as benchmarks
+    "sudo apt ",  # ci/package unpacks it instead
+    "hf download ",  # in tests/parity/test_pretrained.py
     "srun ",  # in test_slurm.py
     "sbatch ",
     "qsub ",  # in test_requeue.py
@@ -43,6 +47,22 @@ def little_fashion(tmp_path_factory):
     return folder
 
 
+def add_readers_files(workspace, text):
+    root = workspace.path
+    workspace.edit("batch_size: 8", "batch_size: 16")
+    np.save(root / "images.npy", np.zeros((2, 1, 28, 28), np.uint8))
+    (root / "book.txt").write_text("The quick brown fox jumps over the lazy dog.\n" * 40)
+    make_folder(root / "photos", "ab", each=5, suffix="jpg")
+    make_folder(root / "new-photos", "c", each=2)
+    if "--local-dir resnet18" in text:
+        untrained = (
+            "trainer.max_steps=0",
+            "datamodule.train.dataset.size=2",
+            "model.stem=imagenet",
+        )
+        workspace.train(*untrained, config="configs/resnet18.yaml").folder.rename(root / "resnet18")
+
+
 @pytest.fixture
 def checkout(workspace, page, little_fashion):
     """Looks like a built checkout, with the files that the pages expect a reader to have."""
@@ -50,11 +70,15 @@ def checkout(workspace, page, little_fashion):
     for folder in ("configs", "examples"):
         shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("runs", "*.so"))
     (root / "build").symlink_to(PROGRAM.parent)
-    workspace.edit("batch_size: 8", "batch_size: 16")
-    np.save(root / "images.npy", np.zeros((2, 1, 28, 28), np.uint8))
+    add_readers_files(workspace, page.read_text())
     if not blocks(page, "console"):  # then no figure depends on the data
-        for path in root.rglob("*.yaml"):
-            path.write_text(path.read_text().replace(str(FASHION), str(little_fashion)))
+        cuts = {
+            str(FASHION): str(little_fashion),
+            "length: 128": "length: 8",
+            "size: 224": "size: 32",
+        }
+        for path, (old, new) in itertools.product(root.rglob("*.yaml"), cuts.items()):
+            path.write_text(path.read_text().replace(old, new))
     for _, block in blocks(page, "yaml", "c"):
         if name := file_name(block):
             (root / name).write_text(block)
