@@ -324,6 +324,15 @@ CASES = {
         layers("{_target_: Upsample, size: 60000}", "Flatten"),
         says=["model.layers.0", "2^31"],
     ),
+    "dilation": dataset(
+        PICTURES,
+        layers(
+            f"{{_target_: Conv2d, out_channels: 1, kernel_size: 3, padding: same,"
+            f" dilation: {MOST}}}",
+            "Flatten",
+        ),
+        says=["model.layers.0", "2^31"],
+    ),
     "history of LBFGS": setting(
         layers(linear(20_000)),
         "optimizer={_target_: LBFGS, history_size: 10000}",
@@ -371,6 +380,18 @@ def run_within_limits(workspace, case):
 @pytest.mark.parametrize("name", CASES)
 def test_refused_within_the_limits(workspace, name):
     run_within_limits(workspace, CASES[name]).failed(*CASES[name].phrases)
+
+
+def test_cache_of_a_long_generation_is_refused(workspace):
+    llama = (
+        "model={_target_: Llama, vocab_size: 256, hidden_size: 64, intermediate_size: 4,"
+        f" num_hidden_layers: 1, num_attention_heads: 1, max_position_embeddings: {MOST}}}"
+    )
+    run_within_limits(
+        workspace, text(llama, "trainer.max_steps=0", "output_dir=out", says=[])
+    ).succeeded()
+    request = ["generate", "out", "--prompt", "a", "--context", MOST, "--max-new-tokens", 10**7]
+    run_within_limits(workspace, Case(command=request, says=[])).failed("of memory")
 
 
 def test_memory_that_ends_within_a_transform_is_an_error(workspace):

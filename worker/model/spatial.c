@@ -10,6 +10,11 @@ xl_status xl_expect_axes(const void *layer, const xl_tensor *x, int axes) {
 }
 
 xl_status xl_count_windows(const void *layer, xl_window window, int64_t input, int64_t *count) {
+    if (window.extent > INT32_MAX)
+        return xl_fail_option(layer, "kernel_size",
+                              "the kernel spans %" PRId64
+                              ", but must stay below 2^31: lower it, or its dilation",
+                              window.extent);
     const int64_t padded = input + 2 * window.padding;
     const int64_t slack = padded - window.extent + (window.ceil_mode ? window.stride - 1 : 0);
     if (slack < 0)

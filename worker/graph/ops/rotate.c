@@ -37,7 +37,21 @@ static void backward(xl_op *op, xl_lowering *lowering) {
 static const xl_op_type type = {"rotate", sizeof(rotate_op), .forward = forward,
                                 .backward = backward};
 
-// All the layers of a model share one table.
+static void fill_table(const void *op, void *contents) {
+    const rotate_op *self = op;
+    const int64_t half = self->half;
+    const int64_t positions = (int64_t)(self->table->bytes / sizeof(float)) / (2 * half);
+    float *table = contents;
+    for (int64_t position = 0; position < positions; position++)
+        for (int64_t i = 0; i < half; i++) {
+            // Rounded to fp32, as it was when published models were trained.
+            const float angle = (float)position * (float)self->frequencies[i];
+            table[position * 2 * half + i] = cosf(angle);
+            table[(position * 2 + 1) * half + i] = sinf(angle);
+        }
+}
+
+// All the layers of a model share one table. It is filled once the model is known to fit.
 static xl_buffer *table_for(const xl_graph *graph, const rotate_op *self, int64_t positions) {
     const int64_t half = self->half;
     const size_t bytes = positions * 2 * half * sizeof(float);
@@ -48,16 +62,7 @@ static xl_buffer *table_for(const xl_graph *graph, const rotate_op *self, int64_
             memcmp(other->frequencies, self->frequencies, half * sizeof(double)) == 0)
             return other->table;
     }
-    xl_heap *heap = graph->variables->heap;
-    float *table = XL_NEW_ARRAY(heap->arena, float, positions * 2 * half);
-    for (int64_t position = 0; position < positions; position++)
-        for (int64_t i = 0; i < half; i++) {
-            // Rounded to fp32, as it was when published models were trained.
-            const float angle = (float)position * (float)self->frequencies[i];
-            table[position * 2 * half + i] = cosf(angle);
-            table[(position * 2 + 1) * half + i] = sinf(angle);
-        }
-    return xl_heap_constant(heap, table, bytes);
+    return xl_heap_computed(graph->variables->heap, bytes, fill_table, self);
 }
 
 xl_tensor *xl_op_rotate(xl_graph *graph, xl_tensor *x, int64_t head_size,
