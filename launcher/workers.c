@@ -17,7 +17,6 @@ static xl_status make_command(const xl_invocation *invocation, int64_t workers, 
     xl_arena *arena = invocation->arena;
     // The workers place themselves, and --host keeps them here inside a batch allocation.
     const char *const prefix[] = {XL_MPIRUN,
-                                  "--quiet",
                                   "--allow-run-as-root",
                                   "--oversubscribe",
                                   "--bind-to",
@@ -40,6 +39,8 @@ static xl_status make_command(const xl_invocation *invocation, int64_t workers, 
 }
 
 static xl_status become_mpirun(xl_texts command, int64_t workers) {
+    // Open MPI 5 refuses --quiet, and cannot be kept from adding its own notice to an error.
+    setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
     execv(XL_MPIRUN, (char *const *)command.items);
     // The program may have been copied to a machine that keeps its MPI elsewhere.
     command.items[0] = "mpirun";

@@ -3,12 +3,13 @@
 import contextlib
 import os
 import pty
+import re
 import select
 import signal
 import termios
 
 import pytest
-from harness import ENDLESS, ERROR_PREFIX, TIMEOUT, Run, wait_until
+from harness import ENDLESS, ERROR_PREFIX, PROGRAM, TIMEOUT, Run, wait_until
 
 QUIET = ("trainer.log_every_n_steps=100", "datamodule.val=null")
 
@@ -25,25 +26,33 @@ def test_mpirun_decides_the_rank_count_over_devices(training):
 
 def test_own_workers_report_a_fault_once_and_nothing_else(workspace):
     workspace.edit("train_x.npy", "absent.npy")
-    assert workspace.launch("trainer.devices=2").failed("absent.npy").stderr.count("\n") == 1
+    shown = workspace.launch("trainer.devices=2").failed("absent.npy").stderr
+    notice_of_open_mpi_5 = r"(?s)-+\nprterun detected .*?-+\n$"
+    assert re.sub(notice_of_open_mpi_5, "", shown).count("\n") == 1
 
 
 def test_default_binding_is_released_and_an_explicit_one_respected(workspace):
-    def threads(*mpirun, **env):
-        return workspace.train(mpirun=mpirun, env=env).hparams["threads"]
+    def threads(*options, **env):
+        # Not through the harness, whose --oversubscribe keeps Open MPI 5 from binding at all.
+        folder = workspace.path / f"run{len(workspace.jobs)}"
+        training = [PROGRAM, "config.yaml", *workspace.device_overrides, f"output_dir={folder}"]
+        workspace.start_command(["mpirun", "-np", 1, *options, *training], env).wait().succeeded()
+        return Run(folder).hparams["threads"]
 
-    cores = threads()
+    cores = workspace.train().hparams["threads"]
     if cores == 1:
         pytest.skip("one core cannot show a binding")
-    assert threads("--quiet") == cores
+    assert threads() == cores
     assert threads("--bind-to", "core") == 1
-    assert threads("--quiet", OMPI_MCA_hwloc_base_binding_policy="core") == 1
+    assert threads("--map-by", "slot:PE=1") == 1
+    assert threads(OMPI_MCA_hwloc_base_binding_policy="core") == 1
     assert threads(OMP_NUM_THREADS="1") == 1
 
-    settings = workspace.path / ".openmpi/mca-params.conf"
-    settings.parent.mkdir()
-    settings.write_text("hwloc_base_binding_policy = core\n")
-    assert threads("--quiet", HOME=str(workspace.path)) == 1
+    for folder, part in (".openmpi", "base"), (".prte", "default"):  # of Open MPI 4 and of 5
+        settings = workspace.path / folder / "mca-params.conf"
+        settings.parent.mkdir()
+        settings.write_text(f"hwloc_{part}_binding_policy = core\n")
+    assert threads(HOME=str(workspace.path)) == 1
 
 
 def test_srun_without_pmix_is_refused_once(workspace):

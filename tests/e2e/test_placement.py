@@ -36,7 +36,7 @@ def test_loader_threads_get_the_cores_of_their_rank(workspace, troubles, binding
         pytest.skip("one core cannot show a binding")
     overrides = (troubles, troubled_data(read_blocks=[0.001]), "datamodule.train.num_workers=3")
     job = workspace.start_training(
-        *overrides, *ENDLESS, *QUIET, "output_dir=out", mpirun=("--quiet", *binding)
+        *overrides, *ENDLESS, *QUIET, "output_dir=out", mpirun=("-x", "TERM", *binding)
     )
     Run(workspace.path / "out").wait_for_training()
     threads = list(Path(f"/proc/{job.process_of_rank(0)}/task").iterdir())
