@@ -28,7 +28,7 @@ endforeach()
 
 # Not `native`: a login node has no GPU to ask. Later GPUs compile the PTX of the last entry.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 89-real 90)
 endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
@@ -45,6 +45,7 @@ target_link_libraries(explaunch_cuda PRIVATE settings CUDA::cudart CUDA::cublasL
                       ${NCCL_LIBRARY})
 # CMake records no path to the toolkit's own libraries, but the loader may not know them.
 set_target_properties(explaunch_cuda PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+target_compile_options(explaunch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--threads=0>)
 if(EXPLAUNCH_WARNINGS_AS_ERRORS)
   target_compile_options(explaunch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
 endif()
