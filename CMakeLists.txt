@@ -52,6 +52,11 @@ list(FILTER sources EXCLUDE REGEX "/device/cuda/|/nccl_reducer.c$|/cpu/(winograd
 add_library(components OBJECT ${sources})
 target_link_libraries(components PUBLIC settings MPI::MPI_C OpenMP::OpenMP_C ${DNNL_LIBRARY}
                       ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
+# libc has iconv, but a prefix such as conda's may hide its header behind that of GNU's library.
+find_library(ICONV_LIBRARY iconv)
+if(ICONV_LIBRARY)
+  target_link_libraries(components PUBLIC ${ICONV_LIBRARY})
+endif()
 # Transforms give the same bits whichever instruction set runs them.
 file(GLOB transform_sources worker/data/transforms/*.c)
 set_source_files_properties(${transform_sources} PROPERTIES COMPILE_OPTIONS
