@@ -9,16 +9,15 @@ function(install_link path target)
   install(FILES ${PROJECT_BINARY_DIR}/links/${path} DESTINATION ${folder})
 endfunction()
 
-# The program finds its modules beside itself. Libraries from a module system or a private prefix
-# are found where they were linked, unless LD_LIBRARY_PATH has others.
-install(TARGETS explaunch explaunch_http DESTINATION libexec/explaunch)
-install(FILES worker/loggers/wandb/wandb_bridge.py DESTINATION libexec/explaunch)
+# The program finds its modules beside itself. They are installed as built, and so find libraries
+# from a module system or a private prefix. install(TARGETS) would end the built program's search
+# path in an empty entry, which the loader takes for the working directory.
+install(PROGRAMS $<TARGET_FILE:explaunch> DESTINATION libexec/explaunch)
+install(FILES $<TARGET_FILE:explaunch_http> worker/loggers/wandb/wandb_bridge.py
+        DESTINATION libexec/explaunch)
 install_link(bin/explaunch ../libexec/explaunch/explaunch)
-set_target_properties(explaunch explaunch_http PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(TARGET explaunch_cuda)
-  install(TARGETS explaunch_cuda DESTINATION libexec/explaunch COMPONENT cuda)
-  set_target_properties(explaunch_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
-                        INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  install(FILES $<TARGET_FILE:explaunch_cuda> DESTINATION libexec/explaunch COMPONENT cuda)
 endif()
 
 # For plugins. They link with nothing of ours: the program that loads one has its functions.

@@ -5,9 +5,9 @@ set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_PACKAGE_CONTACT "The explaunch project <maintainers@explaunch.invalid>" CACHE STRING
     "The maintainer that the packages name")
-set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/debian.cmake)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_ALL program) # left to itself, CPack ignores the settings of a lone component
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
@@ -23,6 +23,7 @@ arithmetic of PyTorch. This package trains on CPUs, and has the manual,
 examples and the header for plugins.")
 
 if(TARGET explaunch_cuda)
+  list(APPEND CPACK_COMPONENTS_ALL cuda)
   set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "explaunch (= ${PROJECT_VERSION})")
   # NVIDIA's names for them. Clusters often have these libraries from elsewhere than apt.
   set(major ${CUDAToolkit_VERSION_MAJOR})

@@ -6,13 +6,11 @@ endfunction()
 
 function(finish_package component package)
   set(usr ${CPACK_TEMPORARY_DIRECTORY}/${component}/usr)
-  if(NOT EXISTS ${usr})
-    return()
-  endif()
-  # The folders of the machine that built it mean nothing where it is installed.
   file(GLOB binaries ${usr}/libexec/explaunch/explaunch ${usr}/libexec/explaunch/*.so)
   foreach(binary ${binaries})
-    file(RPATH_REMOVE FILE ${binary})
+    file(RPATH_REMOVE FILE ${binary}) # it names folders of the machine that built it
+    execute_process(COMMAND strip --strip-unneeded --remove-section=.comment ${binary}
+                    COMMAND_ERROR_IS_FATAL ANY)
   endforeach()
 
   set(doc ${usr}/share/doc/${package})
@@ -29,4 +27,6 @@ function(finish_package component package)
 endfunction()
 
 finish_package(program explaunch)
-finish_package(cuda explaunch-cuda)
+if(CPACK_DEBIAN_CUDA_DESCRIPTION)
+  finish_package(cuda explaunch-cuda)
+endif()
