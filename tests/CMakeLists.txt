@@ -18,7 +18,8 @@ endfunction()
 
 foreach(group gradients equivalence cuda attention cuda_attention
               coverage placement numbers batching memory_plan savings buckets diagnosis
-              config options sampling tables transforms tasks updates)
+              config options sampling tables transforms tasks updates
+              random_gradients random_equivalence)
   add_unit_test(${group} COMMAND unit_tests ${group})
 endforeach()
 

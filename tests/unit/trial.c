@@ -222,11 +222,23 @@ trial *start_trial(const op_case *row, trial_settings settings) {
     return self;
 }
 
+// A running mean that started at zero could end there too, with nothing but rounding to compare.
+static void draw_statistics(const trial *self, const xl_variable *variable, uint32_t seed) {
+    const int64_t batches = 2;
+    float *values = XL_NEW_ARRAY(test_arena, float, xl_elements(variable->shape));
+    for (int64_t i = 0; i < xl_elements(variable->shape); i++)
+        values[i] = 0.5f + uniform(seed, variable->index, i);
+    assert_ok(xl_write_variable(variable, self->device,
+                                variable->dtype == XL_I64 ? (const void *)&batches : values));
+}
+
 void draw_parameters(const trial *self, uint32_t seed) {
     for (int i = 0; i < self->variables->all.count; i++) {
         const xl_variable *variable = self->variables->all.items[i];
-        if (variable->is_buffer)
+        if (variable->is_buffer) {
+            draw_statistics(self, variable, seed);
             continue;
+        }
         // Constants such as a norm's ones and zeros would hide faults, as would one sign alone.
         const bool bounded =
             variable->initial.low < variable->initial.high && variable->initial.std == 0;
