@@ -70,6 +70,8 @@ static xl_status read_scalar(reader *self, xl_node *node) {
     for (int i = 0; i < XL_COUNT_OF(null_words); i++)
         if (self->event.data.scalar.plain_implicit && strcmp(node->text, null_words[i]) == 0)
             node->kind = XL_NULL;
+    if (self->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+        return XL_OK;
     const char *call =
         xl_search_cut_short(self->arena, &self->unread, self->event.start_mark.line, node->text);
     if (call)

@@ -7,9 +7,11 @@
 #include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
+#include "core/yaml_hint.h"
 #include "core/yaml_io.h"
 
 static bool emit_scalar(yaml_emitter_t *emitter, const char *text, bool quoted) {
+    quoted |= xl_starts_search(text) && !strchr(text, ')'); // or it is read as one cut short
     yaml_event_t event;
     return yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)text, -1, 1, 1,
                                         quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE
