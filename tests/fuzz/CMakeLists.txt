@@ -3,7 +3,7 @@
 option(EXPLAUNCH_FUZZ "Instrument the code for libFuzzer, and add the target `fuzzers`" OFF)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
-add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL support.c product.c mutators.c memory_guards.c)
+add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL support.c product.c mutators.c)
 target_link_libraries(fuzz_support PUBLIC components)
 
 if(NOT EXPLAUNCH_FUZZ)
@@ -15,10 +15,11 @@ endif()
 
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_compile_options(components PUBLIC -O1 -gline-tables-only -fno-omit-frame-pointer
-                       ${sanitizers} -fsanitize=fuzzer-no-link)
-# The kernels, which parse nothing, stay as they are. memory_guards.c says why it wraps these calls.
+                       ${sanitizers} -fsanitize=fuzzer-no-link -Wno-pass-failed)
+target_compile_definitions(components PUBLIC XL_REDZONE=64)
+# The kernels, which parse nothing, stay as they are. support.c says why it wraps a call.
 target_link_options(fuzz_support PUBLIC ${sanitizers} -fsanitize=fuzzer
-                    LINKER:--wrap=mmap,--wrap=munmap,--wrap=xl_available_memory)
+                    LINKER:--wrap=xl_check_memory)
 
 add_custom_target(fuzzers)
 foreach(source ${targets})

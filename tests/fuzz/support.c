@@ -11,6 +11,7 @@
 
 int LLVMFuzzerInitialize(const int *count, char ***arguments);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+xl_status check_memory(size_t bytes, const char *purpose) __asm__("__wrap_xl_check_memory");
 
 static char scratch_folder[] = "/dev/shm/explaunch-fuzz-XXXXXX";
 
@@ -43,6 +44,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz(arena, (xl_bytes){data, size});
     xl_arena_free(arena);
     return 0;
+}
+
+// Stands in for xl_check_memory. Large requests that ask first are refused, so libFuzzer's limit
+// catches those that do not.
+xl_status check_memory(size_t bytes, const char *purpose) {
+    return bytes < 64 << 20 ? XL_OK : xl_fail(XL_BAD_INPUT, "%s needs too much memory", purpose);
 }
 
 void give_up(const char *file, int line, const char *condition) {
