@@ -133,8 +133,11 @@ def config() -> Iterator[bytes]:
     base = (ROOT / "tests/parity/base.yaml").read_text()
     for path in sorted(ROOT.glob("tests/parity/cases/*.yaml")):
         for case in yaml.safe_load(path.read_text()).values():
-            changes = [f"{key}={json.dumps(case[key])}" for key in case if key != "ranks"]
-            yield joined(base, "", *changes)
+            keys = [key for key in case if key not in ("ranks", "data")]
+            yield joined(base, "", *(f"{key}={json.dumps(case[key])}" for key in keys))
+    for lists in yaml.safe_load((ROOT / "tests/parity/transform_cases.yaml").read_text()).values():
+        for transform in lists:
+            yield joined(base, "", f"datamodule.train.dataset.transform={json.dumps(transform)}")
     yield joined(base, "", "logger={a: CSVLogger}", "callbacks={b: ModelCheckpoint}", "sweep={}")
     yield joined(
         "defaults: [{model: small}, {optional model@extra: none}, _self_]\ntask: Regression\n"
