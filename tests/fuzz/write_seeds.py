@@ -109,6 +109,7 @@ def tar() -> Iterator[bytes]:
     arrays = {"0.x.npy": npy_file(np.ones((2, 2), ">i2")), "0.y.npy": npy_file(np.float32(1))}
     yield shard(arrays, tarfile.USTAR_FORMAT)
     yield shard({"0.png": b""}, tarfile.PAX_FORMAT, size=str(2**63 - 2))
+    yield shard({"0.cls": b"1" * 200}, tarfile.PAX_FORMAT, **{"SCHILY.realsize": "-1"})
     for shape in [(0,), (1,) * 6, (5, 5, 3)]:
         arrays = {name: npy_file(np.ones(shape, "u1")) for name in arrays}
         yield shard(arrays, tarfile.USTAR_FORMAT)

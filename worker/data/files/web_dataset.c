@@ -105,6 +105,8 @@ static xl_status add_member(shard *self, struct archive_entry *member) {
     const int64_t offset = archive_filter_bytes(self->library, 0);
     const int64_t bytes = xl_min(archive_entry_size(member), XL_TOO_MANY_ELEMENTS);
     const char *name = archive_entry_pathname(member);
+    if (bytes < 0)
+        return fail_damaged(self, "a member's size is negative");
     self->end = offset + xl_round_up(bytes, TAR_BLOCK);
     if (!name || archive_entry_filetype(member) == AE_IFDIR)
         return XL_OK;
