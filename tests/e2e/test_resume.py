@@ -70,6 +70,8 @@ def test_sigkill_at_random_moments_while_saving_every_step(workspace):
         job = workspace.start_training(f"output_dir={run.folder}", *settings)
         if moments.random() < 0.8:  # the rest die while starting or resuming
             next(line for line in job.process.stdout if b"samples in batches" in line)
+        if kills == 10:  # a slow machine may not have come as far as a save
+            wait_until(lambda: saved_steps(run))
         time.sleep(moments.uniform(0, 0.012))
         job.process.kill()
         kills += job.wait().status == -signal.SIGKILL
