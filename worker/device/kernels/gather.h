@@ -203,7 +203,8 @@ XL_KERNEL(gather_labels) {
             XL_FOR_LANES (lane, span) {
                 const int64_t column = span.first + lane;
                 const int64_t index = xl_stored_index(&args->shape, &at, at.plane, column);
-                const int32_t label = index < 0 ? 0 : args->source[index];
+                // A spare row points to the first, which a loader thread may be writing.
+                const int32_t label = index < 0 || at.spare ? 0 : args->source[index];
                 args->batch[row * args->shape.width + column] =
                     at.spare ? (int32_t)XL_NO_LABEL : label;
             }

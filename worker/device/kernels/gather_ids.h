@@ -18,9 +18,10 @@ XL_KERNEL(gather_ids) {
         const bool spare = row >= tile.pass->rows;
         const int64_t sample = spare ? 0 : args->samples[tile.pass->index * args->capacity + row];
         XL_FOR_COLUMNS (span, tile) {
-            xl_pack ids = xl_load(XL_F32, args->source, sample * args->width, span);
+            xl_pack ids =
+                spare ? xl_splat(0) : xl_load(XL_F32, args->source, sample * args->width, span);
             XL_FOR_LANES (lane, span)
-                args->batch[row * args->width + span.first + lane] = spare ? 0 : (int32_t)ids[lane];
+                args->batch[row * args->width + span.first + lane] = (int32_t)ids[lane];
         }
     }
 }
