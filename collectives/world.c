@@ -98,6 +98,8 @@ xl_status xl_world_start(void) {
     skip_fabrics_on_one_host();
     // For a sum in place, Open MPI would go up a tree and then down it, which takes twice as long.
     setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "recursive_doubling", 0);
+    // The only windows are of shared memory. Open MPI 5 would try UCX first, and print its failure.
+    setenv("OMPI_MCA_osc", "sm", 0);
     int provided = 0;
     XL_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided));
     started = true;
