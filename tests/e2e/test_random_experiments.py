@@ -42,7 +42,7 @@ def draw_neutral_settings(draw, config):
 
 def draw_stops(draw, whole):
     """Events of the unbroken run, in order."""
-    validations = [("validation", step) for step in whole.column("val/loss", "step")]
+    validations = [("validation", step) for step in whole.column("val/samples", "step")]
     batches = [("batch", step) for step in range(1, validations[-1][1])]
     events = [*batches, *validations, ("end", validations[-1][1])]
     stops = draw.random.sample(events, draw.between(1, 2))

@@ -2,8 +2,8 @@
 //
 // A variable's elements are dealt out to a few probes, and a probe moves all of its elements at
 // once, each up or down at random. So every element is checked, and a small variable's one by one.
-// A difference counts only where the loss is smooth, which is judged from the loss alone. A probe
-// that finds a corner or a sharp bend tries a shorter step, and then other parameter values.
+// A difference counts only where the loss is smooth, whatever its slope. A probe that finds a
+// corner or a sharp bend tries a shorter step, and then other parameter values.
 #include <float.h>
 
 #include "tests/unit/random_cases.h"
@@ -16,6 +16,8 @@ enum { SMALL_INPUT = 1024, MAX_POINTS = 100, MAX_PROBES = 24, FEW_PROBES = 4, MA
 // shortest.
 static const double TOLERANCE = 5e-4;
 static const double LONGEST_STEP = 0x1p-3;
+// Cross-entropy is the logarithm of a sum near 1, so its rounding error does not shrink with it.
+static const double SATURATED_LOSS = 0.1;
 
 typedef struct {
     const xl_variable *variable;
@@ -74,12 +76,28 @@ static double loss_after(const point *at, const probe *self, double step) {
     return loss;
 }
 
+static double slope_by(const xl_array *gradient, const probe *self) {
+    double slope = 0;
+    for (int64_t i = self->index; i < xl_elements(self->variable->shape); i += self->probes)
+        slope += xl_array_value(gradient, i) * direction(i);
+    return slope;
+}
+
+// Two opposite corners close to the point cancel in the losses, but not in the gradients.
+static double mean_slope_around(const point *at, const probe *self, double step) {
+    double sum = 0;
+    for (int sign = -1; sign <= 1; sign += 2) {
+        loss_after(at, self, sign * step);
+        const xl_array gradient = read_gradient(at->trial, self->variable);
+        sum += slope_by(&gradient, self);
+    }
+    return sum / 2;
+}
+
 // Settles the probe if it can, and fails if the gradient is then wrong.
 static xl_status measure(const point *at, probe *self) {
     const int index = self->variable->index;
-    double claimed = 0;
-    for (int64_t i = self->index; i < xl_elements(self->variable->shape); i += self->probes)
-        claimed += xl_array_value(&at->gradients[index], i) * direction(i);
+    const double claimed = slope_by(&at->gradients[index], self);
     // Some gradients are zero but for rounding, such as that of a bias before a norm.
     const double typical = fmax(at->norms[index], at->largest_norm / 10) / sqrt(self->probes);
 
@@ -97,8 +115,11 @@ static xl_status measure(const point *at, probe *self) {
         const double roughness =
             fabs(near_slope - far_slope) + fabs(fourth_difference) / (4 * step);
         const double allowed = TOLERANCE * typical + 2 * FLT_EPSILON * fabs(at->loss) / step;
-        self->settled = roughness <= allowed / 4;
-        if (self->settled && !(fabs(slope - claimed) <= allowed))
+        const bool agrees = fabs(slope - claimed) <= allowed;
+        self->settled =
+            roughness <= allowed / 4 &&
+            (agrees || fabs(mean_slope_around(at, self, step) - claimed) <= allowed / 2);
+        if (self->settled && !agrees)
             return xl_fail(XL_FAILED, "%s, probe %d: the gradient gives %g, the loss %g (+- %g)",
                            self->variable->name, self->index, claimed, slope, allowed);
         if (self->settled)
@@ -120,6 +141,8 @@ static xl_status check_gradients(const trial *run, int most_probes) {
     int unsettled = probes.count;
     for (uint32_t seed = 0; seed < MAX_POINTS && unsettled > 0; seed++) {
         const point at = visit(run, seed);
+        if (at.loss < SATURATED_LOSS)
+            continue;
         assert_true(at.largest_norm > 0);
         for (probe *next = probes.items; next < probes.items + probes.count; next++)
             if (!next->settled) {
