@@ -110,7 +110,9 @@ def pytest_runtest_setup(item):
 
 def pytest_sessionstart(session):
     # In a background job SIGINT is ignored, and the programs under test would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # xdist's workers inherit the remedy, and may not be in their main thread here.
+    if not hasattr(session.config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     if not PROGRAM.exists():
         pytest.exit(f"{PROGRAM} is missing: run ci/build, or set EXPLAUNCH", returncode=2)
 

@@ -16,7 +16,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("EXPLAUNCH", ROOT / "build" / "explaunch")).resolve()
-TIMEOUT = 120
+TIMEOUT = 360 if "SANITIZER_REPORTS" in os.environ else 120
 ERROR_PREFIX = "explaunch: error: "
 ENDLESS = ("trainer.max_epochs=null", "trainer.max_steps=4000000000")
 
