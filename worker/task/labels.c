@@ -3,7 +3,8 @@
 
 #include <inttypes.h>
 
-xl_shape xl_label_shape(const xl_comparison *comparison) {
+// The output's, without its class dimension.
+static xl_shape label_shape(const xl_comparison *comparison) {
     const xl_shape output = comparison->output->shape;
     xl_shape shape = {0};
     for (int i = 0; i < output.rank; i++)
@@ -42,7 +43,7 @@ xl_status xl_add_class_targets(const xl_object *loss, xl_graph *graph, const xl_
         return xl_fail_option(loss, NULL, "the model has %" PRId64 " outputs, past the limit of %d",
                               classes, XL_MAX_CLASSES);
     comparison->ignore_index = ignore_index_of(loss);
-    const xl_shape labels = xl_label_shape(comparison);
+    const xl_shape labels = label_shape(comparison);
     if (xl_targets_fit(batch, labels))
         return xl_batch_labels(batch, graph, classes, comparison->ignore_index,
                                &comparison->labels);
