@@ -35,6 +35,10 @@ static void read_header(xl_arena *arena, char *text, xl_config_file *file) {
     }
 }
 
+static const char *real_folder_of(xl_arena *arena, const char *path) {
+    return xl_real_path(arena, dirname(xl_format(arena, "%s", path)));
+}
+
 // Replaces each ${here:PATH} at once, since a requeued job no longer knows a value's file.
 static void anchor_paths(xl_arena *arena, xl_node *node) {
     for (int i = 0; i < node->children.count; i++)
@@ -46,8 +50,11 @@ static void anchor_paths(xl_arena *arena, xl_node *node) {
     const int length = (int)strcspn(path, "{}");
     if (strcmp(path + length, "}") != 0)
         return;
-    const char *folder = xl_real_path(arena, dirname(xl_format(arena, "%s", node->origin.source)));
-    node->text = xl_real_path(arena, xl_format(arena, "%s/%.*s", folder, length, path));
+    char *whole =
+        xl_format(arena, "%s/%.*s", real_folder_of(arena, node->origin.source), length, path);
+    // A link keeps its name and folder, which tell the format and hold files such as config.json.
+    const char *folder = real_folder_of(arena, whole);
+    node->text = xl_format(arena, "%s/%s", folder, basename(whole));
 }
 
 static xl_status parse(xl_arena *arena, xl_arena *scratch, const char *path, xl_config_file *file) {

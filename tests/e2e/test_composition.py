@@ -157,3 +157,11 @@ def test_here_starts_a_path_at_the_file_that_holds_it(grouped):
         grouped.path / "kept.safetensors"
     )
     grouped.run("config", "config.yaml", "weights=${here:a}").failed("a whole value in a file")
+
+
+def test_here_keeps_the_name_of_a_link(grouped):
+    write(grouped, "weights/kept", "path: ${here:../kept.safetensors}\n")
+    (grouped.path / "blob").touch()
+    link = grouped.path / "kept.safetensors"
+    link.symlink_to("blob")
+    assert resolve(grouped, "weights=kept", "--composed")["weights"]["path"] == str(link)
