@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,6 +61,15 @@ static bool shield_child(pid_t parent) {
     return getppid() == parent;
 }
 
+// A rank that a signal ends says nothing, and mpirun has been told to keep quiet.
+static void report_death(int number) {
+    char message[160];
+    snprintf(message, sizeof message, "signal %d (%s) ended a worker%s", number, strsignal(number),
+             number == SIGKILL ? ": if memory ran out, give the job more, or use fewer devices"
+                               : "");
+    xl_log_error(message);
+}
+
 // Gives the exit status. A request is repeated, since one that comes before the ranks is lost.
 static int relay_signals(pid_t mpirun) {
     sigset_t ended;
@@ -78,7 +88,11 @@ static int relay_signals(pid_t mpirun) {
     }
     const int status = WIFSIGNALED(how) ? SIGNALLED + WTERMSIG(how) : WEXITSTATUS(how);
     const bool came_early = status == SIGNALLED + SIGUSR1 || status == SIGNALLED + SIGTERM;
-    return xl_stop_signal() && came_early ? XL_STOPPED : status;
+    if (xl_stop_signal() && came_early)
+        return XL_STOPPED;
+    if (status > SIGNALLED && status < SIGNALLED + SIGRTMIN && status != SIGNALLED + SIGINT)
+        report_death(status - SIGNALLED);
+    return status;
 }
 
 xl_status xl_start_workers(const xl_invocation *invocation, int64_t workers, bool trains) {

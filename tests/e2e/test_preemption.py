@@ -89,6 +89,15 @@ def test_own_workers_save_and_stop(workspace, number, send):
     assert status(run) == "stopped" and saved_steps(run)[-1] >= run.rows[-1]["step"]
 
 
+def test_death_of_an_own_worker_is_reported(workspace):
+    job = workspace.start_training(*LONG, "trainer.devices=2")
+    Run(workspace.path / "out").wait_for_training()
+    os.kill(job.process_of_rank(1), signal.SIGKILL)
+    result = job.wait()
+    assert result.status == 128 + signal.SIGKILL
+    assert "signal 9 (Killed) ended a worker" in result.stderr
+
+
 def test_own_workers_end_with_a_killed_command(workspace):
     job = workspace.start_training(*LONG, "trainer.devices=2")
     Run(workspace.path / "out").wait_for_training()
