@@ -238,6 +238,9 @@ CASES = {
     "bytes of an image": image("a/x.png", Sparse(100 * GIB), "a/x.png", "1 GiB"),
     "scans": image("a/x.jpg", big.jpeg(more_scans=500), "a/x.jpg", "500 scans"),
     "metadata": image("a/x.png", lambda: big.png_with_comment(80 * MIB), "a/x.png", "64 MiB"),
+    "chunks of metadata": image(
+        "a/x.png", big.png(1, big.png_chunk(b"tEXt", b"a\0b") * 1001), "a/x.png", "1,000 chunks"
+    ),
     "folders": image("a/" * 34 + "x.png", big.png(1), "images/a/a", "32 folders"),
     "member of a shard": shard(big.shard_with_image_of(100 * GIB), "1 GiB"),
     "member that claims terabytes": shard(big.shard_with_image_of(4096 * GIB).head, "cut off"),

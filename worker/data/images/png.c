@@ -10,8 +10,8 @@ enum { MAX_CHUNK_BYTES = 64 << 20, MAX_EXIF_BYTES = 1 << 16, WITH_ALPHA = 4 };
 static xl_status checked(int error) {
     if (error == SPNG_EMEM)
         return xl_fail_decoder_memory();
-    if (error == SPNG_ECHUNK_LIMITS)
-        return xl_fail(XL_BAD_INPUT, "has metadata past the limit of %d MiB",
+    if (error == SPNG_ECHUNK_LIMITS) // the count is the library's own
+        return xl_fail(XL_BAD_INPUT, "has metadata past the limit of %d MiB or 1,000 chunks",
                        MAX_CHUNK_BYTES >> 20);
     return error ? xl_fail_damaged(spng_strerror(error)) : XL_OK;
 }
