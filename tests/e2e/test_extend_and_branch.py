@@ -6,7 +6,7 @@ import signal
 import pytest
 from harness import Run, distance
 from resuming import KEEP_ALL, STATEFUL, assert_same_run, checkpoint, meddle, results, status
-from samples import layers, linear
+from samples import layers, linear, make_split
 
 
 @pytest.mark.parametrize("first", [0, 7, 10])
@@ -122,6 +122,18 @@ def test_bad_branches_create_no_run(workspace):
     workspace.launch(source, "optimizer=AdamW").failed("exp_avg", "`weights`")
     workspace.launch(source, layers(linear(5)), ranks=2).failed("0.weight", "[5, 6]")
     assert not list(workspace.path.glob("runs/*/*"))
+
+
+def test_branch_is_not_validated_on_samples_that_its_source_learned(workspace):
+    split = ("datamodule.val=null", "datamodule.split={val: 0.25}")
+    source = workspace.train(*split)
+    branch = (f"resume={source.folder}", "trainer.max_epochs=3")
+    assert workspace.train(*split, *branch).rows[-1]["step"] > source.rows[-1]["step"]
+    workspace.launch(*split, *branch, "datamodule.split.seed=1").failed("split.seed: was")
+    make_split(workspace.path, "train", 38)
+    workspace.launch(*split, *branch, ranks=2).failed("train data: was", "`weights`")
+    assert not workspace.run_folders()
+    assert workspace.train(*branch).rows[-1]["val/samples"] == 21
 
 
 def test_checkpoint_serves_as_weights(workspace):

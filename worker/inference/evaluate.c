@@ -101,7 +101,7 @@ static xl_status check_same_split(const xl_trained_model *model, const xl_loader
     xl_arena *arena = xl_arena_new();
     const char *changes = "";
     xl_status status =
-        xl_split_changes(arena, model->experiment->datamodule, model->identity, &changes);
+        xl_read_changes_to_split(arena, model->experiment->datamodule, model->identity, &changes);
     if (status == XL_OK && *changes)
         status = xl_fail_option(
             loader->split, NULL,

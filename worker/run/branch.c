@@ -72,6 +72,29 @@ static xl_status open_source(xl_arena *arena, const xl_experiment *experiment, j
     return XL_OK;
 }
 
+static bool has_begun(const xl_session *session, json_t *identity, const char *origin) {
+    xl_arena *arena = session->arena;
+    json_t *branch = xl_own_json(arena, json_copy(identity));
+    json_object_set_new(branch, branch_key, json_string(origin));
+    xl_run_folder run = {arena, xl_nearest_run(arena, session->experiment, branch)};
+    return *run.path && xl_read_run_status(&run) == XL_OK &&
+           !*xl_changes_besides_limits(arena, run.identity, branch);
+}
+
+// A branch that has begun stays usable, whatever it was carved from.
+static xl_status check_same_split(const xl_session *session, json_t *identity,
+                                  const xl_checkpoint *source, const char *origin) {
+    const xl_datamodule *data = session->experiment->datamodule;
+    const char *changes = xl_changes_to_split(session->arena, source->identity, identity);
+    if (!data->split || !*changes || has_begun(session, identity, origin))
+        return XL_OK;
+    return xl_fail_option(data->split, NULL,
+                          "would carve other samples than for %s, and so could score some that it "
+                          "has learned: give `val` and `test` datasets of their own or, if all the "
+                          "data is new, give the source as `weights`. The differences:%s",
+                          source->path, changes);
+}
+
 static xl_status find_origin(const xl_session *session, json_t *identity, xl_checkpoint *source,
                              const char **origin) {
     const xl_experiment *experiment = session->experiment;
@@ -93,6 +116,7 @@ static xl_status find_origin(const xl_session *session, json_t *identity, xl_che
                               "from the checkpoint, so raise max_steps or max_epochs",
                               source->path, (long long)source->step,
                               (long long)session->length.steps);
+    XL_TRY(check_same_split(session, identity, source, *origin));
     const xl_entries entries = xl_checkpoint_entries(session->arena, session->variables);
     return xl_blame(xl_check_entries(session->arena, entries, source->tensors, source->path),
                     experiment, "resume");

@@ -98,21 +98,29 @@ const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now) {
     return lines;
 }
 
-xl_status xl_split_changes(xl_arena *arena, const xl_datamodule *data, json_t *before,
-                           const char **changes) {
+static json_t *split_settings(xl_arena *arena, json_t *identity) {
+    json_t *settings = xl_own_json(arena, json_object());
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (identity, key, value)
+        if (strcmp(key, "train data") == 0 || xl_has_prefix(key, "datamodule.split"))
+            json_object_set(settings, key, value);
+    return settings;
+}
+
+const char *xl_changes_to_split(xl_arena *arena, json_t *before, json_t *now) {
+    return xl_identity_changes(arena, split_settings(arena, before), split_settings(arena, now));
+}
+
+xl_status xl_read_changes_to_split(xl_arena *arena, const xl_datamodule *data, json_t *before,
+                                   const char **changes) {
     const xl_object *split = &data->split->object;
     json_t *now = xl_own_json(arena, json_object());
     xl_samples samples = {0};
     XL_TRY(xl_open_loader_data(data->train, arena, &samples));
     json_object_set_new(now, "train data", fingerprint_json(xl_samples_fingerprint(&samples)));
     XL_TRY(xl_collect_identity(arena, split, split->path, now));
-    json_t *then = xl_own_json(arena, json_object());
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (before, key, value)
-        if (json_object_get(now, key) || xl_has_prefix(key, split->path))
-            json_object_set(then, key, value);
-    *changes = xl_identity_changes(arena, then, now);
+    *changes = xl_changes_to_split(arena, before, now);
     return XL_OK;
 }
 

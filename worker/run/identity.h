@@ -11,8 +11,10 @@ const char *xl_setting_text(xl_arena *arena, const json_t *value);
 // One indented line for each key that differs; empty if none does.
 const char *xl_identity_changes(xl_arena *arena, json_t *before, json_t *now);
 
-// The same, for only what decides which samples datamodule.split gives to training. Reads the data.
-xl_status xl_split_changes(xl_arena *arena, const xl_datamodule *data, json_t *before,
-                           const char **changes);
 // The same, apart from max_epochs and max_steps.
 const char *xl_changes_besides_limits(xl_arena *arena, json_t *before, json_t *now);
+// The same, for only what decides which samples datamodule.split gives to training.
+const char *xl_changes_to_split(xl_arena *arena, json_t *before, json_t *now);
+// Those changes for a datamodule that has no identity yet. Reads the data.
+xl_status xl_read_changes_to_split(xl_arena *arena, const xl_datamodule *data, json_t *before,
+                                   const char **changes);
