@@ -113,7 +113,7 @@ static xl_status evaluate(resolver *self, const place *at, const char *content,
                           "${%s} must be a whole value in a file, and hold no reference", content);
     if (content[strcspn(content, ":$")] == ':')
         return xl_fail_at(at->node->origin, at->path,
-                          "${%s} calls a resolver, and the only one is oc.env", content);
+                          "${%s} calls a resolver, and the only ones are oc.env and here", content);
     XL_TRY(expand(self, at, content, result));
     if ((*result)->kind != XL_SCALAR || !*(*result)->text)
         return xl_fail_at(at->node->origin, at->path, "${%s} does not name a key", content);

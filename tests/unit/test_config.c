@@ -91,7 +91,7 @@ static void errors_name_their_place(void **state) {
         {"a: {b: '${a}'}", NULL, "references lead back"},
         {"a: x${b", NULL, "test.yaml:1: a: a ${ is not closed"},
         {"a: [1]\nb: x${a}", NULL, "test.yaml:2: b: ${a} is not a single value"},
-        {"a: ${eval:1}", NULL, "the only one is oc.env"},
+        {"a: ${eval:1}", NULL, "the only ones are oc.env and here"},
         {"a: ${oc.env:EXPLAUNCH_TEST_UNSET}", NULL, "has no EXPLAUNCH_TEST_UNSET"},
         {"a: 1", "a", "override 'a': write key=value"},
         {"a: 1", "a..b=1", "empty part"},
