@@ -69,7 +69,11 @@ def safetensors() -> Iterator[bytes]:
     for layer, shape in layers.items():
         name = f"transformer.{layer}" if layer == "ln_f" else f"transformer.h.0.{layer}"
         shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[-1:]}
-    config: dict[str, Any] = {"model_type": "gpt2", "n_head": 1, "rope_parameters": {"type": "default"}}
+    config: dict[str, Any] = {
+        "model_type": "gpt2",
+        "n_head": 1,
+        "rope_parameters": {"type": "default"},
+    }
     config["weight_map"] = {"wte.weight": "model.safetensors"}
     for dtype, width, count in [("F32", 4, None), ("BF16", 2, 5), ("F16", 2, 5), ("F64", 8, 5)]:
         header: dict[str, Any] = {"__metadata__": config}
