@@ -93,7 +93,7 @@ def picture(mode: str, kind: str, **options: Any) -> bytes:
     return file.getvalue()
 
 
-def shard(members: dict[str, bytes], form: int, **extended: str) -> bytes:
+def shard(members: dict[str, bytes], form: Any, **extended: str) -> bytes:
     blocks = b""
     for name, contents in members.items():
         member = tarfile.TarInfo(name)
