@@ -184,6 +184,7 @@ def tokenizer() -> Iterator[bytes]:
             "normalizer": {"type": "NFC"},
             "pre_tokenizer": pre_tokenizer,
             "post_processor": post_processor,
+            "decoder": byte_level,
         }
         yield json.dumps(file).encode()
 
