@@ -58,4 +58,8 @@ file(GLOB plugins CONFIGURE_DEPENDS plugins/*.c ${PROJECT_SOURCE_DIR}/examples/*
 add_library(plugin_sources OBJECT EXCLUDE_FROM_ALL ${plugins})
 target_include_directories(plugin_sources PRIVATE ${PROJECT_BINARY_DIR}/include ${PROJECT_SOURCE_DIR})
 
+# ci/bench and ci/sanitize build these. This target is for clang-tidy too.
+add_library(script_sources OBJECT EXCLUDE_FROM_ALL bench/peak.c sanitize/mpi_leaks.c)
+target_link_libraries(script_sources PRIVATE OpenMP::OpenMP_C)
+
 add_subdirectory(fuzz)

@@ -37,10 +37,11 @@ static inline __attribute__((always_inline)) void work(int bf16) {
 #pragma GCC unroll 24
     for (int i = 0; i < SUMS; i++)
         sums[i] = factor + unknown;
-    for (int round = 0; round < ROUNDS; round++)
+    for (int round = 0; round < ROUNDS; round++) {
 #pragma GCC unroll 24
         for (int i = 0; i < SUMS; i++)
             sums[i] = multiply_add(sums[i], factor, bf16);
+    }
 #pragma GCC unroll 24
     for (int i = 0; i < SUMS; i++) {
         const volatile pack kept = sums[i];
