@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(explaunch VERSION 0.3.0 LANGUAGES C
         DESCRIPTION "Distributed training of neural networks from a YAML file")
 
@@ -9,8 +9,8 @@ option(BUILD_TESTING "Build the tests, which need cmocka" ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_C_STANDARD 23)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(cmake/compilers.cmake)
 
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
@@ -61,10 +61,6 @@ endif()
 file(GLOB transform_sources worker/data/transforms/*.c)
 set_source_files_properties(${transform_sources} PROPERTIES COMPILE_OPTIONS
                             "-ffp-contract=off;-fno-trapping-math")
-
-set(report_page ${PROJECT_SOURCE_DIR}/launcher/report/page.html)
-set_source_files_properties(launcher/report/page.c PROPERTIES OBJECT_DEPENDS ${report_page}
-                            COMPILE_DEFINITIONS XL_REPORT_PAGE="${report_page}")
 
 # The kernels are built for each instruction set, and the program picks one when it starts.
 function(add_cpu_kernels set)

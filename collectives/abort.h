@@ -4,7 +4,7 @@
 #include "core/status.h"
 
 // Prints the error and ends every rank. Of several threads, only the first is heard.
-_Noreturn void xl_abort_job(xl_status status, const char *message);
+[[noreturn]] void xl_abort_job(xl_status status, const char *message);
 // Has `release` called on the way, from a thread that is not waited for long. NULL undoes that.
 void xl_release_on_abort(void (*release)(void *resource), void *resource);
 // The same for one more function, which comes first.

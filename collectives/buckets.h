@@ -1,7 +1,6 @@
 // Cuts a flat gradient buffer into the pieces that are reduced as the backward pass fills it.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {

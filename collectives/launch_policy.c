@@ -68,7 +68,7 @@ static void read_job_text(const char *key, char *text, size_t size) {
         char *text;
     } *value = NULL;
     int (*get)(const void *, const char *, const void *, size_t, void *) =
-        (__typeof__(get))dlsym(RTLD_DEFAULT, "PMIx_Get");
+        (typeof(get))dlsym(RTLD_DEFAULT, "PMIx_Get");
     snprintf(job.name, sizeof job.name, "%s", getenv("PMIX_NAMESPACE") ?: "");
     if (!get || get(&job, key, NULL, 0, &value) != 0)
         return;

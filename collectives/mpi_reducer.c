@@ -22,7 +22,7 @@ enum { POSTED, PUBLISHED, COLLECTED, COUNTERS };
 // One rank's part of the window. Each counter is the number of chunks past that stage.
 typedef struct {
     struct {
-        _Alignas(2 * CACHE_LINE) _Atomic int64_t chunks;
+        alignas(2 * CACHE_LINE) _Atomic int64_t chunks;
     } counters[COUNTERS];
     char slots[SLOTS][CHUNK_BYTES];
 } board;
@@ -287,7 +287,7 @@ static void close_reducer(void *resource) {
 
 static xl_status open_window(xl_arena *arena, mpi_reducer *self) {
     void *base = NULL;
-    if (MPI_Win_allocate_shared(sizeof(board) + _Alignof(board), 1, MPI_INFO_NULL,
+    if (MPI_Win_allocate_shared(sizeof(board) + alignof(board), 1, MPI_INFO_NULL,
                                 xl_host_communicator(), &base, &self->window) != MPI_SUCCESS)
         return xl_fail(XL_FAILED,
                        "MPI cannot share %s for each rank of this host: give /dev/shm "
@@ -299,7 +299,7 @@ static xl_status open_window(xl_arena *arena, mpi_reducer *self) {
         int unit = 0;
         XL_MPI(MPI_Win_shared_query(self->window, rank, &bytes, &unit, &base));
         // Mappings start on a page, so every process aligns to the same place.
-        self->boards[rank] = (board *)((char *)base + (-(uintptr_t)base & (_Alignof(board) - 1)));
+        self->boards[rank] = (board *)((char *)base + (-(uintptr_t)base & (alignof(board) - 1)));
     }
     for (int counter = 0; counter < COUNTERS; counter++)
         announce(self, counter, 0);

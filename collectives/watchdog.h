@@ -7,4 +7,4 @@
 xl_status xl_start_watchdog(xl_arena *arena, double timeout);
 // Ends the job with this thread's error, which no other rank knows of. It is printed once, by rank
 // 0 if that can be reached, however many ranks fail at the same time.
-_Noreturn void xl_fail_alone(xl_status status);
+[[noreturn]] void xl_fail_alone(xl_status status);

@@ -9,9 +9,11 @@ static _Atomic(const char *) current_phase = "start-up";
 static _Atomic int64_t current_step = XL_NO_STEP;
 static _Atomic xl_time_use current_use;
 // Many threads read this, so it shares no cache line with what each step writes.
-static struct { _Alignas(64) atomic_bool noted; } progress;
+static struct {
+    alignas(64) atomic_bool noted;
+} progress;
 static _Atomic int64_t reading_nanoseconds;
-static _Thread_local bool is_main_thread;
+static thread_local bool is_main_thread;
 static xl_time_spent spent;
 static double use_began;
 

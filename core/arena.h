@@ -21,8 +21,8 @@ void xl_arena_defer(xl_arena *arena, void (*release)(void *), void *resource);
 __attribute__((returns_nonnull)) void *xl_alloc(xl_arena *arena, size_t bytes);
 __attribute__((returns_nonnull)) void *xl_duplicate(xl_arena *arena, const void *source,
                                                     size_t bytes);
-__attribute__((returns_nonnull))
-XL_PRINTF(2) char *xl_format(xl_arena *arena, const char *format, ...);
+__attribute__((returns_nonnull)) XL_PRINTF(2) char *xl_format(xl_arena *arena, const char *format,
+                                                              ...);
 
 #define XL_NEW(arena, type) ((type *)xl_alloc(arena, sizeof(type)))
 #define XL_NEW_ARRAY(arena, type, count) ((type *)xl_alloc(arena, sizeof(type) * (size_t)(count)))

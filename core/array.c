@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -13,8 +14,7 @@
 int64_t xl_elements_from(xl_shape shape, int first) {
     int64_t product = 1;
     for (int i = first; i < shape.rank; i++)
-        if (__builtin_mul_overflow(product, shape.size[i], &product) ||
-            product > XL_TOO_MANY_ELEMENTS)
+        if (ckd_mul(&product, product, shape.size[i]) || product > XL_TOO_MANY_ELEMENTS)
             product = XL_TOO_MANY_ELEMENTS;
     return product;
 }

@@ -1,7 +1,6 @@
 // Small integer and bit helpers that compile for the host and for kernels.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

@@ -25,13 +25,12 @@ extern const xl_option_type xl_flag_option, xl_integer_option, xl_number_option,
     xl_objects_option, xl_texts_option;
 
 // Does not compile unless the field has the size of `storage`.
-#define XL_OPTION(option_type, storage, state, field, ...)                                   \
-    {                                                                                        \
-        .name = #field, .type = &(option_type),                                              \
-        .offset = offsetof(state, field) +                                                   \
-                  0 * sizeof(char[sizeof(((state *)0)->field) == sizeof(storage) ? 1 : -1]), \
-        .help = __VA_ARGS__                                                                  \
-    }
+#define XL_OPTION(option_type, storage, state, field, ...)                                \
+    {.name = #field,                                                                      \
+     .type = &(option_type),                                                              \
+     .offset = offsetof(state, field) +                                                   \
+               0 * sizeof(char[sizeof(((state *)0)->field) == sizeof(storage) ? 1 : -1]), \
+     .help = __VA_ARGS__}
 #define XL_FLAG(...) XL_OPTION(xl_flag_option, bool, __VA_ARGS__)
 #define XL_INTEGER(...) XL_OPTION(xl_integer_option, int64_t, __VA_ARGS__)
 #define XL_NUMBER(...) XL_OPTION(xl_number_option, double, __VA_ARGS__)

@@ -6,8 +6,8 @@
 
 enum { MAX_PROBLEMS = 1000 };
 
-static _Thread_local xl_problems *collection;
-static _Thread_local char blamed_path[256], blaming_message[256];
+static thread_local xl_problems *collection;
+static thread_local char blamed_path[256], blaming_message[256];
 
 void xl_collect_problems(xl_problems *problems) {
     collection = problems;

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,7 +93,7 @@ xl_status xl_check_memory(size_t bytes, const char *purpose) {
     return XL_OK;
 }
 
-_Noreturn void xl_exit_for_lack_of_memory(void) {
+[[noreturn]] void xl_exit_for_lack_of_memory(void) {
     static pthread_mutex_t first_to_fail = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&first_to_fail);
     fputs("explaunch: error: no memory is left: give the job more, or use smaller samples or fewer "

@@ -10,7 +10,7 @@ double xl_available_memory(void);
 // Fails unless that many are. `purpose` starts the error.
 xl_status xl_check_memory(size_t bytes, const char *purpose);
 // Ends the process with an error, for an allocation that has no way to report one.
-_Noreturn void xl_exit_for_lack_of_memory(void);
+[[noreturn]] void xl_exit_for_lack_of_memory(void);
 // The processors' worth of time that a cgroup quota grants; infinity without one.
 double xl_processor_quota(void);
 // The bytes that this process has in memory now.

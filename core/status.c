@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char message[XL_MAX_MESSAGE];
+static thread_local char message[XL_MAX_MESSAGE];
 
 static void set_message(const char *format, va_list arguments) {
     char text[XL_MAX_MESSAGE]; // the arguments may point into `message`

@@ -1,8 +1,6 @@
 // The one status type, and the message that explains the calling thread's latest failure.
 #pragma once
 
-#include <stdbool.h>
-
 // Plugin API:
 
 // A plugin may be written in an older C.

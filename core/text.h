@@ -1,7 +1,6 @@
 // Text for people: quantities, and the nearest known name to a misspelt one.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 // Plugin API:

@@ -13,11 +13,8 @@ typedef struct {
 } xl_run_command;
 
 // A row of a table of flags, which are named as the command line spells them.
-#define XL_COMMAND_FLAG(flag, option_type, state, field, ...)                     \
-    {                                                                             \
-        .name = (flag), .type = &(option_type), .offset = offsetof(state, field), \
-        .help = __VA_ARGS__                                                       \
-    }
+#define XL_COMMAND_FLAG(flag, option_type, state, field, ...) \
+    {.name = (flag), .type = &(option_type), .offset = offsetof(state, field), .help = __VA_ARGS__}
 #define XL_CHECKPOINT_FLAG                                                                      \
     XL_COMMAND_FLAG("--checkpoint", xl_text_option, xl_run_command, checkpoint,                 \
                     "The weights: last, best, ema or a path; by default best, or else ema, if " \

@@ -32,7 +32,7 @@ typedef struct {
 } requirement;
 
 #define REQUIRE(kind, head, function) \
-    { &xl_##kind##_kind, #head, sizeof(head), #function, offsetof(xl_##kind##_type, function) }
+    {&xl_##kind##_kind, #head, sizeof(head), #function, offsetof(xl_##kind##_type, function)}
 
 static const requirement requirements[] = {
     REQUIRE(task, xl_object, build),           REQUIRE(loss, xl_object, build),

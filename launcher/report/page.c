@@ -1,12 +1,9 @@
 // Puts the report's data into page.html, whose script draws it.
 #include "launcher/report/report.h"
 
-extern const char xl_report_page[];
-__asm__(".pushsection .rodata\n"
-        "xl_report_page:\n"
-        ".incbin \"" XL_REPORT_PAGE "\"\n"
-        ".byte 0\n"
-        ".popsection");
+static const unsigned char page_bytes[] = {
+#embed "page.html" suffix(, 0)
+};
 
 // Within a script element, no `<` may come from the data.
 static int write_escaped(const char *text, size_t bytes, void *file) {
@@ -20,8 +17,8 @@ static int write_escaped(const char *text, size_t bytes, void *file) {
 
 static xl_status write_page(FILE *file, const void *data) {
     static const char mark[] = "REPORT_DATA";
-    const char *place = strstr(xl_report_page, mark);
-    fwrite(xl_report_page, 1, place - xl_report_page, file);
+    const char *page = (const char *)page_bytes, *place = strstr(page, mark);
+    fwrite(page, 1, place - page, file);
     json_dump_callback(data, write_escaped, file, JSON_COMPACT | JSON_REAL_PRECISION(9));
     fputs(place + strlen(mark), file);
     return XL_OK;

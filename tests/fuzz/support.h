@@ -12,7 +12,7 @@
 void fuzz(xl_arena *arena, xl_bytes input);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
-_Noreturn void give_up(const char *file, int line, const char *condition);
+[[noreturn]] void give_up(const char *file, int line, const char *condition);
 // Whether the call succeeded. If not, it must have blamed the input, and said why.
 bool accepted(xl_status status);
 

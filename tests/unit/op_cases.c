@@ -12,7 +12,7 @@
 static xl_tensor *token_windows(xl_graph *graph, int64_t capacity, xl_dtype dtype, bool next) {
     enum { LENGTH = 37, TOKENS = 200 };
     static const xl_token_run runs[] = {{0, 1}, {2, 80}, {2, 85}};
-    uint8_t *bytes = XL_NEW_ARRAY(graph->arena, uint8_t, TOKENS * xl_dtype_bytes(dtype));
+    uint8_t *bytes = XL_NEW_ARRAY(graph->arena, uint8_t, xl_dtype_bytes(dtype) * TOKENS);
     for (size_t i = 0; i < TOKENS; i++)
         bytes[i * xl_dtype_bytes(dtype)] = (uint8_t)(i + 50);
     const xl_token_source source = {{dtype, XL_SHAPE(TOKENS), bytes}, runs, 3, LENGTH};

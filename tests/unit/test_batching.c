@@ -7,7 +7,7 @@
 static int64_t take(const xl_batching *batching, int64_t step, int64_t *order, int64_t taken) {
     const xl_step_shape shape = xl_batching_shape(batching);
     xl_pass *passes = XL_NEW_ARRAY(test_arena, xl_pass, shape.passes);
-    int64_t *samples = XL_NEW_ARRAY(test_arena, int64_t, shape.passes * shape.capacity);
+    int64_t *samples = XL_NEW_ARRAY(test_arena, int64_t, (shape.passes * shape.capacity));
     xl_assign_batch(batching, step, passes, samples);
     for (int i = 0; i < shape.passes; i++) {
         const xl_pass *pass = &passes[i];

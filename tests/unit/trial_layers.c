@@ -60,7 +60,7 @@ static const xl_option function_options[] = {
 };
 
 #define DESCRIBE(name, option_table) \
-    { &xl_layer_kind, name, .size = sizeof(test_layer), .options = (option_table) }
+    {&xl_layer_kind, name, .size = sizeof(test_layer), .options = (option_table)}
 
 xl_status register_test_layers(void) {
     static const xl_layer_type types[] = {

@@ -233,13 +233,11 @@ static xl_status collect_stack(const void *dataset, xl_collector *collector, xl_
     return XL_OK;
 }
 
-#define WRAPPER(name, state, summary)                                        \
-    {                                                                        \
-        .component = {&xl_dataset_kind,           name,                      \
-                      .help = (summary),          .size = sizeof(state),     \
-                      .options = state##_options, .settle = settle_##state}, \
-        .open = xl_open_collected, .collect = collect_##state                \
-    }
+#define WRAPPER(name, state, summary)                                                \
+    {.component = {&xl_dataset_kind, name, .help = (summary), .size = sizeof(state), \
+                   .options = state##_options, .settle = settle_##state},            \
+     .open = xl_open_collected,                                                      \
+     .collect = collect_##state}
 
 const xl_dataset_type xl_subset = WRAPPER("Subset", subset, "Chosen samples of a dataset");
 const xl_dataset_type xl_concat_dataset =

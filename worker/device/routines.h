@@ -2,7 +2,6 @@
 // elements have the call's dtype unless a comment says otherwise.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "core/dtype.h"

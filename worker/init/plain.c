@@ -59,11 +59,9 @@ static xl_status fill_truncated(const void *initialiser, xl_fresh_tensor *tensor
     return XL_OK;
 }
 
-#define PLAIN(name, text, table, check)                                                          \
-    {                                                                                            \
-        &xl_initialiser_kind, (name), .help = (text), .size = sizeof(plain), .options = (table), \
-                                      .settle = (check)                                          \
-    }
+#define PLAIN(name, text, table, check)                                             \
+    {&xl_initialiser_kind, (name),           .help = (text), .size = sizeof(plain), \
+     .options = (table),   .settle = (check)}
 
 const xl_initialiser_type xl_zeros = {PLAIN("zeros_", "All 0", no_options, NULL), fill_constant};
 const xl_initialiser_type xl_ones = {PLAIN("ones_", "All 1", no_options, settle_ones),

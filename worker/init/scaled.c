@@ -84,12 +84,10 @@ static xl_status fill_normal(const void *initialiser, xl_fresh_tensor *tensor) {
     return XL_OK;
 }
 
-#define SCALED(name, text, table, fill)                                        \
-    {                                                                          \
-        {&xl_initialiser_kind, (name), .help = (text), .size = sizeof(scaled), \
-         .options = (table)},                                                  \
-            (fill), .min_ndim = 2                                              \
-    }
+#define SCALED(name, text, table, fill)                                                          \
+    {{&xl_initialiser_kind, (name), .help = (text), .size = sizeof(scaled), .options = (table)}, \
+     (fill),                                                                                     \
+     .min_ndim = 2}
 
 const xl_initialiser_type xl_xavier_uniform_values = SCALED(
     "xavier_uniform_", "Uniform, scaled by the inputs and outputs", xavier_options, fill_uniform);

@@ -190,12 +190,10 @@ xl_tensor *xl_add_conv2d(xl_graph *graph, const char *name, xl_tensor *x,
     return x;
 }
 
-#define CONVOLUTION_LAYER(name, text, table, builder)                                    \
-    {                                                                                    \
-        .component = {&xl_layer_kind, name, .help = (text), .size = sizeof(convolution), \
-                      .options = (table)},                                               \
-        .build = (builder)                                                               \
-    }
+#define CONVOLUTION_LAYER(name, text, table, builder)                                 \
+    {.component = {&xl_layer_kind, name, .help = (text), .size = sizeof(convolution), \
+                   .options = (table)},                                               \
+     .build = (builder)}
 
 const xl_layer_type xl_conv1d =
     CONVOLUTION_LAYER("Conv1d", "Convolves sequences", options_1d, build);

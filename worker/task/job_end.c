@@ -2,7 +2,6 @@
 #include "worker/task/job_end.h"
 
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,8 +1,6 @@
 // The signals that ask a training rank to save, or to save and stop.
 #pragma once
 
-#include <stdbool.h>
-
 // Holds SIGUSR1, SIGUSR2 and SIGTERM back, across an exec too, until the next call.
 void xl_hold_stop_signals(void);
 // From now on they are noted if `trains`, and otherwise end the process.

@@ -1,8 +1,6 @@
 // Reads the numbers in a table's cells.
 #pragma once
 
-#include <stdbool.h>
-
 typedef struct {
     char decimal;   // '.' or ','; 0 while that is not known, which allows whole numbers only
     char thousands; // 0 for none

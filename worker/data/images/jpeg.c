@@ -21,7 +21,7 @@ typedef struct {
     xl_pixels *pixels;
 } decoder;
 
-static _Noreturn void give_up(j_common_ptr library, xl_status status) {
+[[noreturn]] static void give_up(j_common_ptr library, xl_status status) {
     decoder *self = (decoder *)library;
     self->status = status;
     longjmp(self->escape, 1);

@@ -11,10 +11,10 @@ typedef struct {
     bool flips_across, flips_down, transposes;
 } turn;
 
-static const turn turns[] = {
-    [1] = {false, false, false}, [2] = {true, false, false}, [3] = {true, true, false},
-    [4] = {false, true, false},  [5] = {false, false, true}, [6] = {false, true, true},
-    [7] = {true, true, true},    [8] = {true, false, true}};
+static const turn turns[] = {[1] = {false, false, false}, [2] = {true, false, false},
+                             [3] = {true, true, false},   [4] = {false, true, false},
+                             [5] = {false, false, true},  [6] = {false, true, true},
+                             [7] = {true, true, true},    [8] = {true, false, true}};
 
 int xl_exif_orientation(xl_bytes exif) {
     ExifData *data = exif_data_new();

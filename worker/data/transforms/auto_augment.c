@@ -225,12 +225,13 @@ static xl_status apply_mix(const void *transform, xl_host_sample *sample) {
     return XL_OK;
 }
 
-#define AUGMENTER(name, text, function, ...)                                             \
-    {                                                                                    \
-        .component = {&xl_transform_kind, name, .help = text, .size = sizeof(augmenter), \
-                      __VA_ARGS__},                                                      \
-        .apply = (function), .check = check, .random = true, .role = &xl_geometric_role  \
-    }
+#define AUGMENTER(name, text, function, ...)                                          \
+    {.component = {&xl_transform_kind, name, .help = text, .size = sizeof(augmenter), \
+                   __VA_ARGS__},                                                      \
+     .apply = (function),                                                             \
+     .check = check,                                                                  \
+     .random = true,                                                                  \
+     .role = &xl_geometric_role}
 
 const xl_transform_type xl_auto_augment =
     AUGMENTER("AutoAugment", "Applies two operations of a learned policy", apply_policy,

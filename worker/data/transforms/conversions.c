@@ -83,18 +83,18 @@ static xl_status append_nothing(const void *self, xl_pipeline *pipeline) {
 
 static const xl_transform_role role = {.converts = true};
 
-#define CONVERSION(name, text, ...)                                                       \
-    {                                                                                     \
-        .component = {&xl_transform_kind, name, .help = text, .size = sizeof(conversion), \
-                      __VA_ARGS__},                                                       \
-        .append = append, .apply = apply, .check = check, .role = &role                   \
-    }
-#define NO_CHANGE(name, its_role)                                          \
-    {                                                                      \
-        .component = {&xl_transform_kind, name, .help = "Changes nothing", \
-                      .size = sizeof(xl_object)},                          \
-        .append = append_nothing, .role = (its_role)                       \
-    }
+#define CONVERSION(name, text, ...)                                                    \
+    {.component = {&xl_transform_kind, name, .help = text, .size = sizeof(conversion), \
+                   __VA_ARGS__},                                                       \
+     .append = append,                                                                 \
+     .apply = apply,                                                                   \
+     .check = check,                                                                   \
+     .role = &role}
+#define NO_CHANGE(name, its_role)                                       \
+    {.component = {&xl_transform_kind, name, .help = "Changes nothing", \
+                   .size = sizeof(xl_object)},                          \
+     .append = append_nothing,                                          \
+     .role = (its_role)}
 
 const xl_transform_type xl_to_dtype =
     CONVERSION("ToDtype", "Converts between bytes and floats", .options = to_dtype_options);

@@ -96,7 +96,7 @@ static int64_t smallest_piece(const xl_convolution_args *args,
 xl_status xl_cpu_plan_convolution(xl_dnnl *library, xl_call *call) {
     const xl_convolution_args *args = call->args;
     const xl_convolution_tensors tensors = xl_describe_convolution(&args->shape);
-    const __typeof__(*roles) *role = &roles[args->role];
+    const typeof(*roles) *role = &roles[args->role];
     xl_dnnl_request request = {.relu = args->epilogue.relu,
                                .describe = describe,
                                .smallest_piece = smallest_piece(args, &tensors),

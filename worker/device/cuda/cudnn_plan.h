@@ -14,7 +14,7 @@ typedef struct {
 } xl_cudnn_attribute;
 
 #define XL_CUDNN_DESCRIPTOR(name, descriptor) \
-    { name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &(descriptor) }
+    {name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &(descriptor)}
 
 // A finalised descriptor, which the arena owns. `attributes` ends with a zeroed row.
 xl_status xl_cudnn_describe(xl_arena *arena, cudnnBackendDescriptorType_t type,

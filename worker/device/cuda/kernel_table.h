@@ -16,5 +16,4 @@ typedef struct {
 extern "C"
 #endif
     // The handle that cudaLaunchKernel takes, for an xl_kernel.
-    const void *
-    xl_cuda_kernel(int kernel, xl_dtype dtype);
+    const void *xl_cuda_kernel(int kernel, xl_dtype dtype);

@@ -153,7 +153,7 @@ XL_INLINE void xl_keep_squares(const xl_update_args *args, int64_t row, const xl
                 for (int i = 0; i < XL_MEASURES; i++)                                              \
                     squares[i] = squares[i] + at.measured[i] * at.measured[i];                     \
             }                                                                                      \
-            if ((keeps)&XL_KEEPS_MEASURES)                                                         \
+            if ((keeps) & XL_KEEPS_MEASURES)                                                       \
                 xl_keep_squares(args, row, squares);                                               \
         }                                                                                          \
     }
