@@ -16,10 +16,13 @@ if(NOT CUDAToolkit_FOUND)
   skip_cuda("the CUDA Toolkit, version 12 or later, was not found")
   return()
 endif()
+# Not CUDAToolkit_LIBRARY_DIR, which may be some other folder with a link to cudart.
+file(REAL_PATH ${CUDA_cudart_LIBRARY} cudart)
+cmake_path(GET cudart PARENT_PATH toolkit_libraries)
 foreach(library cudnn nccl)
   string(TOUPPER ${library} name)
   find_path(${name}_INCLUDE_DIR ${library}.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-  find_library(${name}_LIBRARY ${library} HINTS ${CUDAToolkit_LIBRARY_DIR})
+  find_library(${name}_LIBRARY ${library} HINTS ${toolkit_libraries})
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
     skip_cuda("${library} was not found; add its folder to CMAKE_PREFIX_PATH")
     return()
@@ -33,6 +36,12 @@ endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
+include(cmake/cuda_host_compiler.cmake)
+choose_cuda_host_compiler(refusal)
+if(refusal)
+  skip_cuda("${refusal}")
+  return()
+endif()
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 enable_language(CUDA)
 
@@ -43,7 +52,7 @@ target_include_directories(explaunch_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_D
 target_link_libraries(explaunch_cuda PRIVATE settings CUDA::cudart CUDA::cublasLt ${CUDNN_LIBRARY}
                       ${NCCL_LIBRARY})
 # CMake records no path to the toolkit's own libraries, but the loader may not know them.
-set_target_properties(explaunch_cuda PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+set_target_properties(explaunch_cuda PROPERTIES BUILD_RPATH ${toolkit_libraries})
 target_compile_options(explaunch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--threads=0>)
 if(EXPLAUNCH_WARNINGS_AS_ERRORS)
   target_compile_options(explaunch_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
@@ -67,3 +76,14 @@ target_compile_definitions(explaunch_cuda PRIVATE XL_HAS_CUDNN_FRONTEND
 set_target_properties(explaunch_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden)
 # It runs only until the step is captured, and takes far longer to compile at -O3.
 set_source_files_properties(${fused}/frontend.cpp PROPERTIES COMPILE_OPTIONS "-O1;-Wall;-Wextra")
+
+# The system's libstdc++ is often older than the compiler's.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-libstdc++ HAS_STATIC_LIBSTDCXX)
+if(HAS_STATIC_LIBSTDCXX)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/cuda_module.map)
+  target_link_options(explaunch_cuda PRIVATE -static-libstdc++ LINKER:--version-script=${exports})
+  set_target_properties(explaunch_cuda PROPERTIES LINK_DEPENDS ${exports})
+  # These would put the library of nvcc's host compiler before that of the one that links.
+  list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX "/gcc/")
+endif()

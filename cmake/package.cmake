@@ -33,7 +33,7 @@ if(TARGET explaunch_cuda)
   set(CPACK_DEBIAN_CUDA_DESCRIPTION
 "This module lets explaunch train on NVIDIA GPUs. It needs the driver, and
 the libraries of CUDA ${major}, cuDNN and NCCL where the loader finds them.")
-  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CUDAToolkit_LIBRARY_DIR})
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${toolkit_libraries})
   foreach(library ${CUDNN_LIBRARY} ${NCCL_LIBRARY})
     get_filename_component(folder ${library} DIRECTORY)
     list(APPEND CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${folder})
