@@ -1,5 +1,5 @@
 # Builds autoencoder.so against an installed explaunch.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.22...4.4)
 project(autoencoder C)
 
 find_package(explaunch 0.3 REQUIRED)
