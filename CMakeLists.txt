@@ -45,6 +45,8 @@ target_compile_options(settings INTERFACE $<$<COMPILE_LANGUAGE:C>:
   -Wno-unused-parameter $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>
   -Wno-missing-field-initializers -fno-math-errno -fno-strict-aliasing
   $<$<BOOL:${EXPLAUNCH_WARNINGS_AS_ERRORS}>:-Werror>>)
+# Linkers differ in these defaults. With the first, LD_LIBRARY_PATH comes before the recorded folders.
+target_link_options(settings INTERFACE LINKER:--enable-new-dtags,--as-needed)
 target_link_libraries(settings INTERFACE PkgConfig::LIBRARIES PkgConfig::HWLOC m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c collectives/*.c worker/*.c launcher/*.c)
