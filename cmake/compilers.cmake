@@ -2,7 +2,7 @@
 
 set(CMAKE_C_STANDARD 23)
 set(CMAKE_CXX_STANDARD 23)
-set(CMAKE_CUDA_STANDARD 20) # nvcc's newest
+set(CMAKE_CUDA_STANDARD 20) # the newest that nvcc 13.0 has
 foreach(language C CXX CUDA)
   set(CMAKE_${language}_STANDARD_REQUIRED ON)
 endforeach()

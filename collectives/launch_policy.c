@@ -67,8 +67,8 @@ static void read_job_text(const char *key, char *text, size_t size) {
         uint16_t type;
         char *text;
     } *value = NULL;
-    int (*get)(const void *, const char *, const void *, size_t, void *) =
-        (typeof(get))dlsym(RTLD_DEFAULT, "PMIx_Get");
+    typedef int getter(const void *, const char *, const void *, size_t, void *);
+    getter *get = (getter *)dlsym(RTLD_DEFAULT, "PMIx_Get");
     snprintf(job.name, sizeof job.name, "%s", getenv("PMIX_NAMESPACE") ?: "");
     if (!get || get(&job, key, NULL, 0, &value) != 0)
         return;

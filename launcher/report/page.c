@@ -17,7 +17,8 @@ static int write_escaped(const char *text, size_t bytes, void *file) {
 
 static xl_status write_page(FILE *file, const void *data) {
     static const char mark[] = "REPORT_DATA";
-    const char *page = (const char *)page_bytes, *place = strstr(page, mark);
+    const char *page = (const char *)page_bytes;
+    const char *place = strstr(page, mark);
     fwrite(page, 1, place - page, file);
     json_dump_callback(data, write_escaped, file, JSON_COMPACT | JSON_REAL_PRECISION(9));
     fputs(place + strlen(mark), file);

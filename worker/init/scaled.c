@@ -33,9 +33,10 @@ static xl_status parse_gain(xl_arena *arena, const xl_option *option, const xl_n
                             const char *path, void *field) {
     if (!node || node->kind != XL_SCALAR || !isalpha((unsigned char)node->text[0]))
         return xl_number_option.parse(arena, option, node, path, field);
-    int nonlinearity = 0;
-    XL_TRY(xl_choice_option.parse(arena, option, node, path, &nonlinearity));
-    *(double *)field = gain_of(nonlinearity, 0.01);
+    // Not on the stack: GCC guesses that the call may be to this function, and warns of an overrun.
+    int *nonlinearity = XL_NEW(arena, int);
+    XL_TRY(xl_choice_option.parse(arena, option, node, path, nonlinearity));
+    *(double *)field = gain_of(*nonlinearity, 0.01);
     return XL_OK;
 }
 

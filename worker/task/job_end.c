@@ -23,7 +23,7 @@ static bool accept_end(const char *unix_seconds) {
 
 // The id of an array's last task is the array's too, so squeue may list other tasks as well.
 static void *ask_squeue(void *job) {
-    // NOLINTNEXTLINE(cert-env33-c): the command is a constant
+    // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant
     FILE *answer = popen("SLURM_TIME_FORMAT=%s squeue -h -j \"$SLURM_JOB_ID\" -o '%A %e' "
                          "2>/dev/null </dev/null",
                          "re");
