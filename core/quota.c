@@ -25,7 +25,7 @@ static bool read_field(const char *folder, const char *name, const char *label, 
         found = strncmp(value, label, strlen(label)) == 0;
     fclose(file);
     if (found) {
-        value[strcspn(value, "\n")] = '\0';
+        *strchrnul(value, '\n') = '\0';
         memmove(value, value + strlen(label), strlen(value) - strlen(label) + 1);
     }
     return found;

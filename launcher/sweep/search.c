@@ -42,7 +42,7 @@ static int compare_trials(const void *a, const void *b, void *context) {
     for (int i = 0; i < 2; i++) {
         const xl_trial_result *result = &self->sweep->results[numbers[i]];
         rounds[i] = (int)xl_min(result->rounds, self->rounds);
-        scores[i] = rounds[i] ? self->sweep->monitor.sign * result->scores[rounds[i] - 1] : 0;
+        scores[i] = rounds[i] > 0 ? self->sweep->monitor.sign * result->scores[rounds[i] - 1] : 0;
     }
     if (rounds[0] != rounds[1])
         return rounds[1] - rounds[0];

@@ -26,7 +26,7 @@ static xl_status read_ramp(const void *state, int64_t index, xl_sample *sample) 
     for (int64_t i = 0; i < length; i++)
         values[i] = (float)index / 10 + (float)i;
     sample->input = (xl_array){XL_F32, XL_SHAPE(length), values};
-    sample->target = (xl_array){.dtype = XL_I32, .data = &labels[index % 3]};
+    sample->target = (xl_array){.dtype = XL_I32, .data = &labels[(uint64_t)index % 3]};
     return XL_OK;
 }
 

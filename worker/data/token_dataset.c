@@ -144,12 +144,12 @@ static int64_t mapped_bytes(const token_file *file) {
     return bytes ? xl_round_up(file->offset % getpagesize() + bytes, getpagesize()) : 0;
 }
 
-static xl_status map_at(const token_file *file, void *address) {
+static xl_status map_at(const token_file *file, void *address, int64_t bytes) {
     const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return xl_fail_errno(XL_BAD_INPUT, "cannot open %s", file->path);
     xl_status status = XL_OK;
-    if (mmap(address, mapped_bytes(file), PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor,
+    if (mmap(address, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor,
              file->offset - file->offset % getpagesize()) == MAP_FAILED)
         status = xl_fail_errno(XL_BAD_INPUT, "cannot read %s", file->path);
     close(descriptor);
@@ -170,11 +170,12 @@ static xl_status map_files(xl_arena *arena, token_files files, xl_token_windows 
     int64_t at = 0;
     for (int i = 0; i < files.count; i++) {
         const token_file *file = &files.items[i];
-        if (file->count > 0)
-            XL_TRY(map_at(file, region + at));
+        const int64_t mapped = mapped_bytes(file);
+        if (mapped > 0)
+            XL_TRY(map_at(file, region + at, mapped));
         XL_PUSH(arena, windows->shards,
                 {file->path, (at + file->offset % getpagesize()) / width, file->count});
-        at += mapped_bytes(file);
+        at += mapped;
     }
     windows->tokens = (xl_array){files.dtype, XL_SHAPE(bytes / width), region};
     return XL_OK;

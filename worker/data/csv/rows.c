@@ -45,9 +45,13 @@ static int cut_into_chunks(xl_lines body, int count, chunk *chunks) {
     const char *at = body.begin;
     for (int i = 0; i < count; i++) {
         const char *goal = body.begin + xl_share_begin(body.end - body.begin, i + 1, count);
-        const char *line_feed = goal > at ? memchr(goal, '\n', body.end - goal) : at - 1;
-        chunks[i].text = (xl_lines){body.path, at, line_feed ? line_feed + 1 : body.end};
-        at = chunks[i].text.end;
+        const char *end = at;
+        if (goal > at) {
+            const char *line_feed = memchr(goal, '\n', body.end - goal);
+            end = line_feed ? line_feed + 1 : body.end;
+        }
+        chunks[i].text = (xl_lines){body.path, at, end};
+        at = end;
     }
 #pragma omp parallel for if (count > 1)
     for (int i = 0; i < count; i++)

@@ -81,6 +81,7 @@ static xl_status visit(walk *self, DIR *folder, const struct dirent *entry, int 
     if (entry->d_type == DT_REG && extension < 0)
         return pass_over(self);
     struct stat about;
+    // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): an open folder has a descriptor
     if (fstatat(dirfd(folder), entry->d_name, &about, 0) != 0)
         return extension < 0 && depth > 0 && errno == ENOENT
                    ? pass_over(self)
