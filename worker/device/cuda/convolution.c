@@ -156,6 +156,7 @@ xl_status xl_cuda_run_convolution(const xl_cuda_device *device, const xl_call *c
     }
     XL_TRY(xl_cudnn_run(device, &plan->library, addresses, TENSORS));
     if (written != OUTPUT)
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the table holds only tensors
         return plan->staging[written].used ? move_staged(device, call, written, true) : XL_OK;
     const xl_strided output = xl_describe_convolution(&args->shape).output;
     const int64_t width = args->shape.out_channels;

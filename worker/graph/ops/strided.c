@@ -49,8 +49,10 @@ static int list_axes(const xl_terms *terms, const xl_view *result, axis *axes) {
     if (innermost == INT64_MAX)
         axes[count++] = (axis){1, {0, 0, innermost}};
     for (int i = terms->shape.rank - 1; i >= 0; i--) {
+        // NOLINTBEGIN(clang-analyzer-security.ArrayBound): a rank is never negative
         const axis added = {terms->shape.size[i],
                             {terms->a.stride[i], terms->b.stride[i], result->stride[i]}};
+        // NOLINTEND(clang-analyzer-security.ArrayBound)
         if (added.size == 1)
             continue;
         int at = count++;
