@@ -71,6 +71,7 @@ require_recent_compiler(CXX CXX)
 set(fused worker/device/cuda/fused)
 target_sources(explaunch_cuda PRIVATE ${fused}/plans.c ${fused}/frontend.cpp)
 target_include_directories(explaunch_cuda SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR})
+target_link_libraries(explaunch_cuda PRIVATE CUDA::nvrtc)
 target_compile_definitions(explaunch_cuda PRIVATE XL_HAS_CUDNN_FRONTEND
                            CUDNN_FRONTEND_SKIP_JSON_LIB)
 set_target_properties(explaunch_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden)

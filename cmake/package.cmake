@@ -29,7 +29,9 @@ if(TARGET explaunch_cuda)
   set(major ${CUDAToolkit_VERSION_MAJOR})
   set(release ${major}-${CUDAToolkit_VERSION_MINOR})
   set(CPACK_DEBIAN_CUDA_PACKAGE_RECOMMENDS
-      "cuda-cudart-${release}, libcublas-${release}, libcudnn9-cuda-${major}, libnccl2")
+      "cuda-cudart-${release}, cuda-nvrtc-${release}, libcublas-${release}"
+      "libcudnn9-cuda-${major}, libnccl2")
+  list(JOIN CPACK_DEBIAN_CUDA_PACKAGE_RECOMMENDS ", " CPACK_DEBIAN_CUDA_PACKAGE_RECOMMENDS)
   set(CPACK_DEBIAN_CUDA_DESCRIPTION
 "This module lets explaunch train on NVIDIA GPUs. It needs the driver, and
 the libraries of CUDA ${major}, cuDNN and NCCL where the loader finds them.")

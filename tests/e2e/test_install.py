@@ -62,6 +62,18 @@ def test_composed_example_trains_under_mpirun(workspace, configs):
     assert (run.hparams["world_size"], run.hparams["optimizer._target_"]) == (2, "SGD")
 
 
+def test_modules_find_every_function_that_they_call(prefix):
+    """Without a GPU nothing else loads the CUDA module."""
+    folder = prefix / "libexec/explaunch"
+    exported = set(output("nm", "-D", "--defined-only", "-j", folder / "explaunch").split())
+    modules = list(folder.glob("*.so"))
+    assert modules
+    for module in modules:
+        report = output("ldd", "-r", module, stderr=subprocess.STDOUT)
+        assert "not found" not in report
+        assert set(re.findall(r"undefined symbol: (\w+)", report)) <= exported
+
+
 def test_batch_script_finds_the_program(workspace, configs):
     env = {"SLURM_JOB_ID": "1", "EXPLAUNCH": ""}
     job = workspace.start_command([configs / "slurm-mpirun.sh", "--version"], env=env)

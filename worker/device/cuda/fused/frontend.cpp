@@ -113,9 +113,6 @@ template <typename Action> xl_status attempt(Action action) {
 
 xl_status xl_build_fused_attention(cudnnHandle_t cudnn, const xl_fused_attention_request *request,
                                    xl_fused_attention **plan, int64_t *workspace_bytes) {
-    // Later frontends refuse these two releases themselves.
-    if (cudnnGetVersion() == 91000 || cudnnGetVersion() == 91001)
-        return xl_fail(XL_FAILED, "it is faulty in cuDNN 9.10.0 and 9.10.1: install a later one");
     return attempt([&] {
         *plan = new xl_fused_attention{*request, {}};
         frontend::graph::Graph &graph = (*plan)->graph;
