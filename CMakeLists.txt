@@ -66,11 +66,17 @@ set_source_files_properties(${transform_sources} PROPERTIES COMPILE_OPTIONS
 
 # The kernels are built for each instruction set, and the program picks one when it starts.
 function(add_cpu_kernels set)
-  add_library(kernels_${set} STATIC worker/device/cpu/kernels.c worker/device/cpu/winograd_kernels.c)
-  target_compile_definitions(kernels_${set} PRIVATE XL_INSTRUCTION_SET=${set})
-  target_compile_options(kernels_${set} PRIVATE -ffp-contract=fast ${ARGN})
-  target_link_libraries(kernels_${set} PRIVATE settings)
-  target_link_libraries(components PUBLIC kernels_${set})
+  foreach(source kernels winograd_kernels)
+    add_library(${source}_${set} STATIC worker/device/cpu/${source}.c)
+    target_compile_definitions(${source}_${set} PRIVATE XL_INSTRUCTION_SET=${set})
+    target_compile_options(${source}_${set} PRIVATE -ffp-contract=fast ${ARGN})
+    target_link_libraries(${source}_${set} PRIVATE settings)
+    target_link_libraries(components PUBLIC ${source}_${set})
+  endforeach()
+  # clang-tidy takes minutes over each copy. The other file shows it what differs between the sets.
+  if(NOT set STREQUAL baseline)
+    set_target_properties(kernels_${set} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
 endfunction()
 add_cpu_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -42,6 +42,7 @@ typedef struct {
 
 XL_INLINE int32_t xl_trace(const xl_moves *moves, const uint32_t *words, int axis, int64_t place) {
     for (int index = moves->count - 1; index >= 0; index--) {
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a count is never negative
         const xl_axis_move *move = &moves->items[index].axes[axis];
         const uint32_t word = words[index];
         if (xl_unit_interval(word) < move->flip_probability)
