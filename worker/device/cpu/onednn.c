@@ -171,9 +171,10 @@ static xl_status bind_operand(const xl_dnnl *library, plan *self, const xl_dnnl_
     return XL_OK;
 }
 
-// Before AVX-512, oneDNN has no fast bf16 primitives: the rounded values are multiplied in fp32.
+// Without instructions for bf16, oneDNN is several times faster on the rounded values in fp32.
 static bool computes_in_bf16(void) {
-    return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core) == dnnl_cpu_isa_avx512_core;
+    const dnnl_cpu_isa_t needed = dnnl_cpu_isa_avx512_core_bf16;
+    return (dnnl_get_effective_cpu_isa() & needed) == needed;
 }
 
 xl_status xl_dnnl_create(const xl_dnnl *library, const xl_dnnl_request *request, const void *args,
