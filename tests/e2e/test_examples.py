@@ -25,7 +25,7 @@ SMALL = {
 }
 LARGE = {
     "gpt-10m": [*TEXT, "datamodule.val.batch_size=2"],
-    "gpt2": [],
+    "gpt2": [f"{DATA}.sequence_length=128"],
     "image-folder": [f"{DATA}.root=photos", "datamodule.val.dataset.root=photos"],
     "resnet18": [],
     "resnet50": [],
