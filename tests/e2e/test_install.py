@@ -62,6 +62,7 @@ def test_composed_example_trains_under_mpirun(workspace, configs):
     assert (run.hparams["world_size"], run.hparams["optimizer._target_"]) == (2, "SGD")
 
 
+@pytest.mark.unsanitized("each module also calls MPI, through the wrapper that hides its leaks")
 def test_modules_find_every_function_that_they_call(prefix):
     """Without a GPU nothing else loads the CUDA module."""
     folder = prefix / "libexec/explaunch"
