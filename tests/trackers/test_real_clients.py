@@ -165,6 +165,15 @@ def test_no_client_keeps_a_secret(story):
     assert not any(SECRET.encode() in each for each in [database, *story.run.files().values()])
 
 
+def test_wandb_leaves_pandas_unimported(server, tmp_path):
+    """To import it can take longer than a stopped run waits."""
+    (tmp_path / "pandas.py").write_text("open('imported', 'w').close()\nDataFrame = set\n")
+    with open_workspace(tmp_path, server) as workspace:
+        workspace.launch("name=lean", env=ENVIRONMENT | {"PYTHONPATH": str(tmp_path)}).succeeded()
+    assert wandb_records(tmp_path / "out/loggers/wandb", "exit")
+    assert not (tmp_path / "imported").exists()
+
+
 def test_stopped_and_then_failed(server, tmp_path):
     def statuses():
         (run,) = server.runs("ends")

@@ -55,6 +55,8 @@ class Pacer:
 
 
 def import_wandb(share: float) -> Any:
+    # Later the client would import pandas, for seconds, only to see that no value is a DataFrame.
+    sys.modules["pandas"] = None  # type: ignore[assignment]
     pacer: Any = Pacer(share)
     sys.meta_path.insert(0, pacer)
     try:
