@@ -2,6 +2,8 @@
 // Changing anything here changes the result of every config.
 #pragma once
 
+// Philox needs no intrinsics, and their headers would treble the time to compile most files.
+#define R123_USE_SSE 0
 #include <Random123/philox.h>
 
 #include "core/numbers.h"
