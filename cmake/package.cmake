@@ -28,10 +28,8 @@ if(TARGET explaunch_cuda)
   # NVIDIA's names for them. Clusters often have these libraries from elsewhere than apt.
   set(major ${CUDAToolkit_VERSION_MAJOR})
   set(release ${major}-${CUDAToolkit_VERSION_MINOR})
-  set(CPACK_DEBIAN_CUDA_PACKAGE_RECOMMENDS
-      "cuda-cudart-${release}, cuda-nvrtc-${release}, libcublas-${release}"
-      "libcudnn9-cuda-${major}, libnccl2")
-  list(JOIN CPACK_DEBIAN_CUDA_PACKAGE_RECOMMENDS ", " CPACK_DEBIAN_CUDA_PACKAGE_RECOMMENDS)
+  string(JOIN ", " CPACK_DEBIAN_CUDA_PACKAGE_RECOMMENDS cuda-cudart-${release}
+         cuda-nvrtc-${release} libcublas-${release} libcudnn9-cuda-${major} libnccl2)
   set(CPACK_DEBIAN_CUDA_DESCRIPTION
 "This module lets explaunch train on NVIDIA GPUs. It needs the driver, and
 the libraries of CUDA ${major}, cuDNN and NCCL where the loader finds them.")

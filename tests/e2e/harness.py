@@ -133,9 +133,9 @@ class Run:
         paths = [path for path in self.folder.rglob("*") if path.is_file()]
         return {str(path.relative_to(self.folder)): path.read_bytes() for path in paths}
 
-    def wait_for_training(self) -> None:
+    def wait_for_training(self, rows: int = 1) -> None:
         metrics = self.folder / "metrics.jsonl"
-        wait_until(lambda: metrics.exists() and metrics.stat().st_size > 0)
+        wait_until(lambda: metrics.exists() and metrics.read_bytes().count(b"\n") >= rows)
 
 
 class Job:

@@ -179,10 +179,8 @@ def test_estimate_is_within_a_tenth_of_the_peak(workspace, model, ranks):
     threads = {"OMP_NUM_THREADS": str(2 // ranks)}
     result = check(workspace, *settings, "--ranks", ranks, env=threads).succeeded()
     job = workspace.start_training(*settings, "output_dir=run", ranks=ranks, env=threads)
-    run = Run(workspace.path / "run")
-    run.wait_for_training()
     # At the first row another rank may not yet have touched its optimizer's state.
-    wait_until(lambda: (run.folder / "metrics.jsonl").read_text().count("\n") > 2)
+    Run(workspace.path / "run").wait_for_training(rows=3)
     peak = peak_mebibytes(job.process_of_rank(1) if ranks > 1 else job.process.pid)
     print(result.stdout, peak)
     assert mebibytes(result, "Memory of each rank") == pytest.approx(peak, rel=0.1)
