@@ -14,6 +14,7 @@
 #include "collectives/reducer.h"
 #include "collectives/world.h"
 #include "core/array.h"
+#include "core/instruction_sets.h"
 #include "core/numbers.h"
 
 enum { SLOTS = 4, CHUNK_BYTES = 512 << 10, CACHE_LINE = 64, MAX_PENDING = 64 };
@@ -98,14 +99,8 @@ static bool post(mpi_reducer *self) {
     return true;
 }
 
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define VECTORISED
-#endif
-
-VECTORISED static void add_into(void *restrict total, const void *restrict addend, int64_t bytes,
-                                xl_dtype dtype) {
+XL_WIDEST_VECTORS static void add_into(void *restrict total, const void *restrict addend,
+                                       int64_t bytes, xl_dtype dtype) {
     if (dtype == XL_F64)
         for (int64_t i = 0; i < bytes / 8; i++)
             ((double *)total)[i] += ((const double *)addend)[i];
@@ -118,8 +113,8 @@ VECTORISED static void add_into(void *restrict total, const void *restrict adden
 }
 
 // Adds in fp32, so that the sum is rounded once however many addends it has.
-VECTORISED static void add_bf16(uint16_t *total, const uint16_t *const *addends, int addend_count,
-                                int64_t count) {
+XL_WIDEST_VECTORS static void add_bf16(uint16_t *total, const uint16_t *const *addends,
+                                       int addend_count, int64_t count) {
     enum { BLOCK = 1024 };
     float sums[BLOCK];
     for (int64_t first = 0; first < count; first += BLOCK) {

@@ -8,10 +8,8 @@
 
 // Compiles a function for each instruction set. The build never contracts this folder's
 // arithmetic, and fused operations are spelt fmaf, so all versions give the same bits.
-#if defined(__x86_64__) && __GNUC__ >= 12
+#if defined(__x86_64__) && !defined(__clang__)
 #define XL_VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#elif defined(__x86_64__) && !defined(__clang__)
-#define XL_VECTORISED __attribute__((target_clones("fma", "default")))
 #else
 #define XL_VECTORISED
 #endif

@@ -3,11 +3,14 @@
 
 #include <dnnl_debug.h>
 
+#include "worker/device/cpu/wide_copy.h"
+
 typedef struct {
-    dnnl_memory_t ours;
+    dnnl_memory_t ours;       // the operand, or its wide copy in the workspace
     dnnl_memory_t staged;     // in the workspace; NULL if the primitive uses `ours`
     dnnl_primitive_t reorder; // between the two
-    size_t workspace_offset;
+    xl_wide_copy wide_copy;
+    size_t staged_offset, wide_offset;
 } binding;
 
 typedef struct xl_dnnl_primitive {
@@ -82,8 +85,11 @@ static dnnl_status_t append_relu(dnnl_post_ops_t chain) {
 
 #endif
 
-static dnnl_data_type_t type_of(const xl_dnnl_operand *operand) {
-    return operand->dtype == XL_BF16 ? dnnl_bf16 : dnnl_f32;
+// Without instructions for bf16, oneDNN is several times faster on the rounded values in fp32.
+static dnnl_data_type_t computed_type(const xl_dnnl_operand *operand) {
+    const dnnl_cpu_isa_t needed = dnnl_cpu_isa_avx512_core_bf16;
+    const bool has_bf16 = (dnnl_get_effective_cpu_isa() & needed) == needed;
+    return operand->dtype == XL_BF16 && has_bf16 ? dnnl_bf16 : dnnl_f32;
 }
 
 static void destroy_attributes(void *attributes) {
@@ -134,10 +140,16 @@ static xl_status create_reorder(const xl_dnnl *library, xl_dnnl_layout from, xl_
     return dnnl_status(created, "dnnl_primitive_create");
 }
 
+// Returns the offset in the workspace.
+static size_t reserve(plan *self, xl_dnnl_layout layout) {
+    const size_t offset = self->workspace_bytes;
+    self->workspace_bytes += xl_round_up((int64_t)dnnl_memory_desc_get_size(layout), 256);
+    return offset;
+}
+
 static xl_status stage(const xl_dnnl *library, plan *self, xl_dnnl_layout layout, binding *bound) {
     DNNL(dnnl_memory_create(&bound->staged, layout, library->engine, DNNL_MEMORY_NONE));
-    bound->workspace_offset = self->workspace_bytes;
-    self->workspace_bytes += xl_round_up((int64_t)dnnl_memory_desc_get_size(layout), 256);
+    bound->staged_offset = reserve(self, layout);
     return XL_OK;
 }
 
@@ -156,8 +168,13 @@ static xl_status bind_operand(const xl_dnnl *library, plan *self, const xl_dnnl_
                               int index) {
     binding *bound = &self->bindings[index];
     xl_dnnl_layout ours = NULL;
-    XL_TRY(create_layout(library->arena, operand, type_of(operand), false, &ours));
+    const dnnl_data_type_t type = computed_type(operand);
+    XL_TRY(create_layout(library->arena, operand, type, false, &ours));
     DNNL(dnnl_memory_create(&bound->ours, ours, library->engine, (void *)operand->address));
+    if (operand->dtype == XL_BF16 && type == dnnl_f32) {
+        bound->wide_copy = xl_plan_wide_copy(operand);
+        bound->wide_offset = reserve(self, ours);
+    }
     xl_dnnl_layout wanted =
         dnnl_primitive_desc_query_md(self->descriptor, dnnl_query_exec_arg_md, operand->argument);
     if (!dnnl_memory_desc_equal(ours, wanted)) {
@@ -171,12 +188,6 @@ static xl_status bind_operand(const xl_dnnl *library, plan *self, const xl_dnnl_
     return XL_OK;
 }
 
-// Without instructions for bf16, oneDNN is several times faster on the rounded values in fp32.
-static bool computes_in_bf16(void) {
-    const dnnl_cpu_isa_t needed = dnnl_cpu_isa_avx512_core_bf16;
-    return (dnnl_get_effective_cpu_isa() & needed) == needed;
-}
-
 xl_status xl_dnnl_create(const xl_dnnl *library, const xl_dnnl_request *request, const void *args,
                          xl_dnnl_primitive **primitive, size_t *workspace_bytes) {
     const xl_dnnl_operand *operands = request->operands;
@@ -188,8 +199,7 @@ xl_status xl_dnnl_create(const xl_dnnl *library, const xl_dnnl_request *request,
     xl_dnnl_layout layouts[XL_DNNL_OPERANDS] = {0};
     for (int i = 0; i < XL_DNNL_OPERANDS; i++)
         if (operands[i].argument)
-            XL_TRY(create_layout(arena, &operands[i],
-                                 computes_in_bf16() ? type_of(&operands[i]) : dnnl_f32,
+            XL_TRY(create_layout(arena, &operands[i], computed_type(&operands[i]),
                                  operands[i].any_layout, &layouts[i]));
     dnnl_primitive_attr_t attributes = NULL;
     XL_TRY(create_attributes(library, request->relu, &attributes));
@@ -212,10 +222,25 @@ static xl_status reorder(const plan *self, const binding *bound, dnnl_memory_t f
     return XL_OK;
 }
 
-static xl_status place(const binding *bound, void *workspace) {
+static xl_status place(const binding *bound, char *workspace) {
+    if (bound->wide_copy.original)
+        DNNL(dnnl_memory_set_data_handle(bound->ours, workspace + bound->wide_offset));
     if (bound->staged)
-        DNNL(dnnl_memory_set_data_handle(bound->staged,
-                                         (char *)workspace + bound->workspace_offset));
+        DNNL(dnnl_memory_set_data_handle(bound->staged, workspace + bound->staged_offset));
+    return XL_OK;
+}
+
+static xl_status convert_input(const plan *self, const binding *bound, char *workspace) {
+    if (bound->wide_copy.original)
+        xl_fill_wide_copy(&bound->wide_copy, (float *)(workspace + bound->wide_offset));
+    return bound->staged ? reorder(self, bound, bound->ours, bound->staged) : XL_OK;
+}
+
+static xl_status convert_output(const plan *self, const binding *bound, const char *workspace) {
+    if (bound->staged)
+        XL_TRY(reorder(self, bound, bound->staged, bound->ours));
+    if (bound->wide_copy.original)
+        xl_write_back_wide_copy(&bound->wide_copy, (const float *)(workspace + bound->wide_offset));
     return XL_OK;
 }
 
@@ -227,10 +252,10 @@ xl_status xl_dnnl_execute(const xl_dnnl_primitive *self, void *workspace, void *
     XL_TRY(place(&self->scratchpad, workspace));
     for (const binding *bound = self->bindings; bound <= last; bound++) {
         XL_TRY(place(bound, workspace));
-        if (bound->staged && bound != last)
-            XL_TRY(reorder(self, bound, bound->ours, bound->staged));
+        if (bound != last)
+            XL_TRY(convert_input(self, bound, workspace));
     }
     DNNL(dnnl_primitive_execute(self->primitive, self->stream, self->argument_count,
                                 self->arguments));
-    return last->staged ? reorder(self, last, last->staged, last->ours) : XL_OK;
+    return convert_output(self, last, workspace);
 }
