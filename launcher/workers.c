@@ -90,7 +90,8 @@ static int relay_signals(pid_t mpirun) {
     const bool came_early = status == SIGNALLED + SIGUSR1 || status == SIGNALLED + SIGTERM;
     if (xl_stop_signal() && came_early)
         return XL_STOPPED;
-    if (status > SIGNALLED && status < SIGNALLED + SIGRTMIN && status != SIGNALLED + SIGINT)
+    const bool was_meant = status == SIGNALLED + SIGINT || status == SIGNALLED + SIGPIPE;
+    if (status > SIGNALLED && status < SIGNALLED + SIGRTMIN && !was_meant)
         report_death(status - SIGNALLED);
     return status;
 }
@@ -98,8 +99,6 @@ static int relay_signals(pid_t mpirun) {
 xl_status xl_start_workers(const xl_invocation *invocation, int64_t workers, bool trains) {
     xl_texts command = {0};
     XL_TRY(make_command(invocation, workers, &command));
-    if (!trains)
-        return become_mpirun(command, workers);
     if (xl_stop_signal())
         return xl_fail(XL_STOPPED, "Stopped before the workers started: got %s", xl_stop_signal());
     signal(SIGCHLD, SIG_DFL); // if it came ignored, there would be no status to wait for
@@ -109,7 +108,8 @@ xl_status xl_start_workers(const xl_invocation *invocation, int64_t workers, boo
     if (child < 0)
         return xl_fail_errno(XL_FAILED, "cannot start %d workers", (int)workers);
     if (child > 0) {
-        xl_catch_interrupt();
+        if (trains)
+            xl_catch_interrupt();
         _exit(relay_signals(child));
     }
     if (shield_child(parent) && become_mpirun(command, workers) != XL_OK)

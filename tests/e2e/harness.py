@@ -158,11 +158,17 @@ class Job:
 
     def process_of_rank(self, rank: int) -> int:
         entry = f"OMPI_COMM_WORLD_RANK={rank}".encode()
-        return next(
-            pid
-            for pid in self.processes()
-            if entry in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-        )
+
+        def matches() -> list[int]:
+            found = []
+            for pid in self.processes():
+                with contextlib.suppress(OSError):
+                    if entry in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
+                        found.append(pid)
+            return found
+
+        wait_until(matches)
+        return matches()[0]
 
     def print_stacks(self) -> None:
         for pid in self.processes() if shutil.which("gdb") else ():

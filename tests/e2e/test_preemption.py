@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from harness import ENDLESS, Run, wait_until
@@ -96,6 +97,29 @@ def test_death_of_an_own_worker_is_reported(workspace):
     result = job.wait()
     assert result.status == 128 + signal.SIGKILL
     assert "signal 9 (Killed) ended a worker" in result.stderr
+
+
+def start_stuck_eval(workspace, troubles):
+    run = workspace.train(troubles)
+    stuck = "datamodule.val.dataset={_target_: Troubled, open_blocks: [600, 600]}"
+    job = workspace.start("eval", run.folder, stuck, "trainer.devices=2")
+    worker = job.process_of_rank(1)
+    wait_until(lambda: "troubles.so" in Path(f"/proc/{worker}/maps").read_text())
+    return job, worker
+
+
+def test_death_of_an_own_worker_of_eval_is_reported(workspace, troubles):
+    job, worker = start_stuck_eval(workspace, troubles)
+    os.kill(worker, signal.SIGKILL)
+    job.wait().failed("signal 9 (Killed) ended a worker", status=128 + signal.SIGKILL)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_interrupted_eval_leaves_no_worker(workspace, troubles, send):
+    job, _ = start_stuck_eval(workspace, troubles)
+    send(job.process.pid, signal.SIGINT)
+    assert job.wait().status == -signal.SIGINT
+    wait_until(lambda: not job.processes())
 
 
 def test_own_workers_end_with_a_killed_command(workspace):
